@@ -1,0 +1,1 @@
+"""Split one live microphone into the sounds in it."""

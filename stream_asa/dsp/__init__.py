@@ -1,0 +1,1 @@
+"""Signal-processing kernels. They know nothing of presets, plugins or devices."""

@@ -1,0 +1,1 @@
+"""The detector: a causal network that shares each band among four kinds of sound."""

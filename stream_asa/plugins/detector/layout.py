@@ -1,0 +1,40 @@
+"""What the network and the code around it agree on. A change here needs a new training."""
+
+import numpy as np
+
+from stream_asa.dsp.arrays import Doubles
+
+KINDS = ("voice", "tonal", "transient", "ambience")
+
+BANDS = 128
+FEATURES = 10
+SINGLE_BIN_BANDS = 80
+
+# One band per bin up to 2.5 kHz, which resolves harmonics; then each is 8.3% wider, to 20 kHz.
+CENTRE_BINS = np.concatenate(
+    [
+        np.arange(SINGLE_BIN_BANDS),
+        SINGLE_BIN_BANDS - 1 + np.cumsum(1.083 ** np.arange(1, BANDS - SINGLE_BIN_BANDS + 1)),
+    ]
+)
+HEARD_BINS = int(CENTRE_BINS[-1]) + 1
+
+SILENT_POWER = 1e-15  # per bin; 18 dB below 16-bit dither
+RELATIVE_FLOOR = 1e-7  # of the frame's mean band power; bands above Nyquist sit here
+MEAN_DECAY = 0.995  # per hop: running means forget in about a second
+MEAN_START_WEIGHT = 1e-4  # with no history, a running mean is the current value
+GAMMATONE_RANGE_DB = 60.0
+
+
+def band_position(bins: int) -> Doubles:
+    """Where each bin lies on the band axis; 3.25 is a quarter of the way from band 3 to 4."""
+    return np.interp(np.arange(bins), CENTRE_BINS, np.arange(BANDS))
+
+
+def band_triangles(bins: int) -> Doubles:
+    """(bins, bands): each bin's part in each band. Rows sum to 1."""
+    return np.maximum(0, 1 - abs(band_position(bins)[:, None] - np.arange(BANDS)))
+
+
+def band_widths_bins() -> Doubles:
+    return np.asarray(band_triangles(HEARD_BINS).sum(axis=0))

@@ -1,0 +1,1 @@
+"""Commands for developers. Run them from the checkout: `python -m tools.NAME`."""

@@ -1,0 +1,1 @@
+"""Training of the detector. See docs/detector.md."""
