@@ -6,8 +6,9 @@ import numpy as np
 
 from stream_asa.dsp.arrays import Doubles
 
-MIN_RATE_HZ = 8_000
-MAX_RATE_HZ = 192_000
+MIN_RATE_HZ = 3_000
+MAX_RATE_HZ = 768_000
+USUAL_RATE_HZ = 48_000
 HOP_S = 256 / 48_000
 WINDOW_S = 0.032
 
@@ -40,7 +41,7 @@ class Framing:
 
     @property
     def bin_hz(self) -> Doubles:
-        return np.arange(self.bins) * (self.rate_hz / self.window_samples)
+        return np.arange(self.bins, dtype=np.float64) * (self.rate_hz / self.window_samples)
 
     def analysis_window(self) -> Doubles:
         """A slow rise and a fall of one hop. It sums to 1, so levels do not depend on the rate."""

@@ -1,1 +1,6 @@
-"""The built-in plugins."""
+"""The built-in plugins, by the names that presets use."""
+
+from stream_asa.engine.plugin import Plugin
+from stream_asa.plugins.detector.plugin import Detector
+
+PLUGINS: dict[str, type[Plugin]] = {"detector": Detector}

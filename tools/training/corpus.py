@@ -39,7 +39,7 @@ def load(corpora: list[Path]) -> dict[str, list[Floats]]:
     rows = [row | {"path": str(c / row["path"])} for c in corpora for row in train_rows(c)]
     with ThreadPoolExecutor() as pool:
         audio = dict(zip((row["path"] for row in rows), pool.map(_read, rows), strict=True))
-    recordings = defaultdict(list)
+    recordings: dict[str, list[Floats]] = defaultdict(list)
     for (kind, _), group in by_class(rows).items():
         clips = [audio.pop(row["path"]) for row in group]
         recordings[kind] += clips if kind == "rooms" else [np.concatenate(clips)]

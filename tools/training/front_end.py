@@ -42,7 +42,9 @@ class FrontEnd(nn.Module):
         )
         self.to_bins = constant(layout.band_triangles(FRAMING.bins).T)
         self.to_gammatones = constant(gammatone.channel_weights(FRAMING).T)
-        self.hop_angle = constant(-2 * torch.pi * (torch.arange(layout.HEARD_BINS) * HOP % WINDOW) / WINDOW)
+        self.hop_angle = constant(
+            -2 * torch.pi * (torch.arange(layout.HEARD_BINS) * HOP % WINDOW) / WINDOW
+        )
         age = torch.arange(hops)[:, None] - torch.arange(hops)
         decay = layout.MEAN_DECAY
         self.mean_weights = constant(((1 - decay) * decay ** age.abs()).tril())

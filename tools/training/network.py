@@ -150,7 +150,7 @@ class Head(nn.Module):
 
         def balanced(raw: Tensor) -> Tensor:
             """Sums to zero over the kinds, and vanishes where one kind has the whole band."""
-            weighted = shares * (CORRECTION_RANGE * raw.tanh())
+            weighted: Tensor = shares * (CORRECTION_RANGE * raw.tanh())
             return weighted - shares * weighted.sum(-2, keepdim=True)
 
         return shares, shares + balanced(real), balanced(imag)

@@ -39,7 +39,7 @@ class GradientStep:
 
     def _record(self) -> torch.cuda.CUDAGraph:
         """The LSTMs launch thousands of tiny kernels; replaying them keeps the GPU busy."""
-        side = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        side = torch.cuda.Stream()
         side.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(side):
             for _ in range(2):

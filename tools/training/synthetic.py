@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 from scipy import fft
 
 from stream_asa.dsp.arrays import Doubles, Floats
@@ -71,7 +72,7 @@ def _gate(length: int, attack_s: float, release_s: float) -> Doubles:
     return np.minimum(time_s / attack_s, 1) * np.minimum(time_s[::-1] / release_s, 1)
 
 
-def _add(clip: Doubles, start_s: float, sound: Doubles) -> None:
+def _add(clip: Doubles, start_s: float, sound: NDArray[np.floating]) -> None:
     room = clip[int(start_s * RATE) :]
     room[: len(sound)] += sound[: len(room)]
 

@@ -108,7 +108,9 @@ def train(args: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("corpus", type=Path, nargs="+", help="folders with a manifest.csv; only train rows are read")
+    add(
+        "corpus", type=Path, nargs="+", help="folders with a manifest.csv; only train rows are read"
+    )
     add("--checkpoint", type=Path, default=Path("runs/detector.pt"))
     add("--minutes", type=float, required=True, help="length of the whole schedule")
     add("--stop-after-minutes", type=float, default=float("inf"), help="pause after this long")

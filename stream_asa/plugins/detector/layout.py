@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_asa.dsp.arrays import Doubles
+from stream_asa.dsp.arrays import Doubles, Floats, Ints
 
 KINDS = ("voice", "tonal", "transient", "ambience")
 
@@ -26,14 +26,17 @@ MEAN_START_WEIGHT = 1e-4  # with no history, a running mean is the current value
 GAMMATONE_RANGE_DB = 60.0
 
 
-def band_position(bins: int) -> Doubles:
-    """Where each bin lies on the band axis; 3.25 is a quarter of the way from band 3 to 4."""
-    return np.interp(np.arange(bins), CENTRE_BINS, np.arange(BANDS))
+def band_neighbours(bins: int) -> tuple[Ints, Floats]:
+    """For each bin: the band below it, and how far it lies towards the next, from 0 to 1."""
+    position = np.interp(np.arange(bins), CENTRE_BINS, np.arange(BANDS))
+    lower = np.minimum(position.astype(np.int64), BANDS - 2)
+    return lower, (position - lower).astype(np.float32)
 
 
 def band_triangles(bins: int) -> Doubles:
     """(bins, bands): each bin's part in each band. Rows sum to 1."""
-    return np.maximum(0, 1 - abs(band_position(bins)[:, None] - np.arange(BANDS)))
+    lower, upper_part = band_neighbours(bins)
+    return np.asarray(np.maximum(0, 1 - abs((lower + upper_part)[:, None] - np.arange(BANDS))))
 
 
 def band_widths_bins() -> Doubles:

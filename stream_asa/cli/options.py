@@ -1,0 +1,17 @@
+"""Arguments that several commands take."""
+
+from typing import Annotated
+
+import typer
+
+PRESET_HELP = "A shipped name (see 'presets') or a YAML file."
+
+PresetArgument = Annotated[str, typer.Argument(metavar="PRESET", help=PRESET_HELP)]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change one setting, as in --set audio.buffer_ms=0. Repeatable.",
+    ),
+]

@@ -1,0 +1,22 @@
+"""What passes down the chain on each hop."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from stream_asa.dsp.arrays import Complexes, Floats
+
+
+@dataclass
+class Frame:
+    """One object serves every hop, so a plugin copies whatever it wants to keep."""
+
+    samples: Floats
+    """The analysis window's audio, ending with the new hop."""
+    spectrum: Complexes
+    """(bins,), less any DC offset. A sine of amplitude 1 peaks near 0.5 at any rate."""
+    gammatonegram_db: Floats
+    """The newest column: one level for each of `dsp.gammatone.CENTRES_HZ`."""
+    masks: Complexes
+    """(streams, bins), summing to 1 over streams. A plugin with streams puts its own here."""
+    published: dict[str, Any] = field(default_factory=dict)
+    """What earlier plugins found, under the names in their `provides`."""

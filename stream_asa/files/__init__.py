@@ -1,0 +1,1 @@
+"""Separating recordings: reading them, naming and writing the stems, and the picture."""

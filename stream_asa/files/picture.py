@@ -1,0 +1,59 @@
+"""Draws the gammatonegram, coloured by stream, above each stream's level."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+
+from stream_asa.dsp.arrays import Doubles
+from stream_asa.dsp.gammatone import CENTRES_HZ, CHANNELS
+from stream_asa.files.summary import Summary
+
+# Okabe and Ito's palette, which the colour-blind can tell apart. The remainder is always blue.
+_COLOURS = ("#E69F00", "#009E73", "#CC79A7", "#F0E442", "#D55E00", "#FFFFFF")
+_REMAINDER_COLOUR = "#56B4E9"
+_RANGE_DB = 50
+_TICKS_HZ = (100, 250, 500, 1000, 2000, 4000, 8000)
+
+
+def draw(summary: Summary, title: str, path: Path) -> None:
+    power = summary.power().astype(np.float64) + 1e-6
+    colours = [_COLOURS[i % len(_COLOURS)] for i in range(len(summary.streams) - 1)]
+    colours.append(_REMAINDER_COLOUR)
+    end_s = len(power) * summary.column_s
+    # A title in a script that the font lacks is drawn with boxes, which is no cause for alarm.
+    with style.context("dark_background"), warnings.catch_warnings(action="ignore"):
+        figure = Figure(figsize=(12, 6.5), layout="constrained")
+        top, *lanes = figure.subplots(
+            1 + len(colours), sharex=True, height_ratios=[9] + [1] * len(colours)
+        )
+        top.set_title(title.encode(errors="replace").decode(), loc="left", parse_math=False)
+        _draw_gammatonegram(top, power, colours, end_s)
+        levels_db = 10 * np.log10(power.sum(axis=2))
+        heights_db = levels_db - (max(levels_db.max(), _RANGE_DB) - _RANGE_DB)
+        times_s = (np.arange(len(power)) + 0.5) * summary.column_s
+        for lane, name, colour, height_db in zip(
+            lanes, summary.streams, colours, heights_db.T, strict=True
+        ):
+            lane.fill_between(times_s, height_db.clip(0), color=colour, linewidth=0)
+            lane.set(ylim=(0, _RANGE_DB), yticks=[])
+            lane.set_ylabel(name, color=colour, rotation=0, ha="right", va="center", weight="bold")
+            lane.spines[["top", "left", "right"]].set_visible(False)
+        lanes[-1].set(xlabel="time (s)", xlim=(0, end_s))
+        figure.savefig(path, format="png", dpi=110)
+
+
+def _draw_gammatonegram(axes: Axes, power: Doubles, colours: list[str], end_s: float) -> None:
+    level_db = 10 * np.log10(power.sum(axis=1))
+    top_db = max(np.percentile(level_db, 99.7), level_db.max() - 15, _RANGE_DB / 2)
+    brightness = (1 + (level_db - top_db) / _RANGE_DB).clip(0, 1) ** 1.3
+    shares = power / power.sum(axis=1, keepdims=True)
+    hues = np.einsum("tsc,sr->ctr", shares, np.array([to_rgb(colour) for colour in colours]))
+    image = (hues * brightness.T[:, :, None]).clip(0, 1)
+    axes.imshow(image, origin="lower", aspect="auto", extent=(0, end_s, -0.5, CHANNELS - 0.5))
+    axes.set_yticks(np.interp(_TICKS_HZ, CENTRES_HZ, np.arange(CHANNELS)), map(str, _TICKS_HZ))
+    axes.set_ylabel("frequency (Hz)")

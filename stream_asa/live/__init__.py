@@ -1,0 +1,1 @@
+"""Live audio: the engine process on a sound device, and its supervisor."""

@@ -1,0 +1,123 @@
+"""The engine process: opens the devices, runs the audio, and reports to the control process."""
+
+import gc
+import sys
+import time
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import numpy as np
+
+from stream_asa.child import Send, serve
+from stream_asa.engine.mixer import RAMP_S
+from stream_asa.errors import UserError
+from stream_asa.live import devices
+from stream_asa.live.howl import would_howl
+from stream_asa.live.messages import Started, Status
+from stream_asa.live.priority import real_time_for_new_threads
+from stream_asa.live.processor import Processor
+from stream_asa.live.transports import Buffered, Direct, Transport
+from stream_asa.presets.schema import Preset
+
+_STATUS_EVERY_S = 0.05
+
+
+def main(inbox: "SimpleQueue[Any]", send: Send) -> None:
+    preset = inbox.get()
+    if preset is None:
+        return
+    processor, transport, started = _start(preset)
+    send(started)
+    while True:
+        if transport.fault:
+            raise transport.fault
+        send(_status(processor, transport))
+        with suppress(Empty):
+            gains = inbox.get(timeout=_STATUS_EVERY_S)
+            if gains is None:
+                break
+            processor.mixer.gains = gains[: processor.outputs]
+    processor.mixer.gains = np.zeros_like(processor.mixer.gains)
+    time.sleep(2 * RAMP_S + transport.counters()[2] / processor.rate_hz)
+    transport.stream.stop()
+    transport.stream.close()
+    devices.portaudio()._terminate()  # JACK waits for a client that leaves without saying so
+
+
+def _start(preset: Preset) -> tuple[Processor, Transport, Started]:
+    audio, known = preset.audio, devices.list_devices()
+    microphone, output = devices.choose_pair(known, audio.input, audio.output)
+    inputs = devices.inputs_to_open(microphone, audio.input_channel)
+    outputs = devices.outputs_to_open(output, preset)
+    howl_risk = audio.start_muted is None and would_howl(microphone, output, known)
+    muted = howl_risk or bool(audio.start_muted)
+    gains = preset.gains() * np.float32(not muted)
+
+    rate_hz = audio.sample_rate or _shared_rate_hz(microphone, output)
+    processor = Processor.warmed(preset, rate_hz, inputs, gains[:outputs])
+    options = {
+        "device": (microphone.index, output.index),
+        "channels": (inputs, outputs),
+        "samplerate": rate_hz,
+        "dtype": "float32",
+        "blocksize": 0,  # any other value makes PortAudio add a block of delay
+        "latency": audio.device_latency_ms / 1000 if audio.device_latency_ms else "low",
+        "dither_off": True,  # unused outputs stay exactly zero
+    }
+    try:
+        transport = (
+            Buffered(processor, options, audio.ring_samples(rate_hz))
+            if audio.buffer_ms
+            else Direct(processor, options)
+        )
+        gc.collect()
+        gc.freeze()  # later collections then take a fraction of a millisecond
+        sys.setswitchinterval(0.0002)
+        with real_time_for_new_threads() as real_time:
+            transport.start()
+    except devices.portaudio().PortAudioError as error:
+        raise UserError(
+            f'cannot open "{microphone.name}" and "{output.name}" at {rate_hz} Hz ({error}). '
+            f"Their own rates are {microphone.rate_hz} and {output.rate_hz} Hz: set "
+            "audio.sample_rate to one that both take, and close other programs that hold them."
+        ) from None
+    started = Started(
+        input_name=microphone.name,
+        output_name=output.name,
+        rate_hz=rate_hz,
+        muted=muted,
+        howl_risk=howl_risk,
+        folded_to_mono=outputs < len(gains),
+        real_time=real_time,
+        device_delay_s=transport.stream.latency,
+    )
+    return processor, transport, started
+
+
+def _shared_rate_hz(microphone: devices.Device, output: devices.Device) -> int:
+    """The microphone's own rate, unless the output cannot play it."""
+    sounddevice = devices.portaudio()
+    if microphone.rate_hz != output.rate_hz:
+        try:
+            sounddevice.check_output_settings(output.index, 1, samplerate=microphone.rate_hz)
+        except sounddevice.PortAudioError:
+            return output.rate_hz
+    return microphone.rate_hz
+
+
+def _status(processor: Processor, transport: Transport) -> Status:
+    meters = processor.take_meters()
+    frames, dropouts, ring_samples = transport.counters()
+    return Status(
+        frames=frames,
+        stream_peaks=tuple(meters.stream_peaks.tolist()),
+        input_peaks=tuple(meters.input_peaks.tolist()),
+        load=meters.busy_s * processor.rate_hz / max(meters.frames, 1),
+        dropouts=dropouts,
+        ring_samples=ring_samples,
+    )
+
+
+if __name__ == "__main__":
+    serve(main)

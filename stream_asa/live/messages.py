@@ -1,0 +1,31 @@
+"""What the engine process tells the control process.
+
+In the other direction go the preset, once, and then gain matrices.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Started:
+    input_name: str
+    output_name: str
+    rate_hz: int
+    muted: bool
+    howl_risk: bool
+    folded_to_mono: bool
+    real_time: bool
+    device_delay_s: tuple[float, float]
+    """Input and output, as the driver reports them."""
+
+
+@dataclass(frozen=True)
+class Status:
+    """Peaks and load are those since the last status."""
+
+    frames: int
+    stream_peaks: tuple[float, ...]
+    input_peaks: tuple[float, ...]
+    load: float
+    dropouts: int
+    ring_samples: int

@@ -1,0 +1,1 @@
+"""Presets: reading them, checking them and applying `--set`."""

@@ -1,0 +1,48 @@
+"""The engine, for use from Python."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stream_asa.dsp.arrays import Floats
+from stream_asa.dsp.framing import USUAL_RATE_HZ
+from stream_asa.engine.splitter import Splitter
+from stream_asa.errors import UserError
+from stream_asa.presets.loading import load
+
+
+class Separator:
+    """Splits a mono signal, block by block, into streams that add up to it.
+
+    `preset` is a shipped name or a path, and `settings` are `KEY=VALUE` lines as for `--set`.
+    Streams come before the preset's route gains. Use one Separator for each signal.
+    """
+
+    def __init__(
+        self,
+        preset: str | Path = "stems",
+        sample_rate: float = USUAL_RATE_HZ,
+        settings: Iterable[str] = (),
+    ) -> None:
+        loaded = load(preset, settings)
+        self.sample_rate = round(sample_rate)
+        self._splitter = Splitter(loaded.plugins(), self.sample_rate, loaded.seed)
+        self.streams = self._splitter.streams
+        self.latency_samples = self._splitter.latency_samples
+
+    def process(self, block: ArrayLike) -> dict[str, Floats]:
+        """Returns new arrays of the block's length, late by `latency_samples`."""
+        samples = np.asarray(block)
+        if samples.ndim == 0 or samples.shape[1:] not in ((), (1,)):
+            raise UserError(
+                f"the block has shape {samples.shape}. Pass mono audio of shape (samples,), "
+                "with one Separator for each channel."
+            )
+        if samples.dtype.kind != "f":
+            raise UserError(
+                f"the block holds {samples.dtype}. Pass floating-point audio with full scale at 1."
+            )
+        streams = self._splitter.process(np.ascontiguousarray(samples.reshape(-1), np.float32))
+        return dict(zip(self.streams, streams, strict=True))
