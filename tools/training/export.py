@@ -7,16 +7,16 @@ import numpy as np
 import soundfile
 import torch
 
-import stream_asa
 from stream_asa.demo import DEMO_RECORDING
-from stream_asa.dsp.arrays import Floats
+from stream_asa.engine.splitter import Splitter
+from stream_asa.presets.loading import load
 from stream_asa.plugins.detector import network as runtime
-from tools.training.front_end import HOP, FrontEnd
+from tools.training.front_end import FRAMING, HOP, FrontEnd
 from tools.training.graphs import write_graphs
 from tools.training.network import Network
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "shipped_weights.pt"
-MAX_MISMATCH_DB = -40.0  # not lower, because only the engine removes DC
+MAX_MISMATCH_DB = -70.0
 
 
 def load_network(checkpoint: Path) -> Network:
@@ -26,23 +26,22 @@ def load_network(checkpoint: Path) -> Network:
 
 
 @torch.no_grad()
-def separate_whole(network: Network, audio: Floats) -> Floats:
-    """All streams but the last, as training computes them. Takes an even number of hops."""
-    front_end = FrontEnd(len(audio) // HOP)
-    spectrum = front_end.analyse(torch.from_numpy(audio)[None])
-    features, gammatones, _ = front_end.features(spectrum, front_end.blank_sums(1))
-    masks = network(features, gammatones, network.blank_states(1))[1]
-    return front_end.synthesise(spectrum, masks[:, :, :-1])[0].numpy()
-
-
 def engine_mismatch_db(network: Network) -> float:
-    """How far the installed engine's streams are from `network`'s, on the demo recording."""
-    audio = soundfile.read(DEMO_RECORDING, frames=1000 * HOP, dtype="float32")[0]
-    audio = np.pad(audio, (2 * HOP, 0))
-    separator = stream_asa.Separator("stems")
-    streamed = np.stack(list(separator.process(audio).values()))[:-1, separator.latency_samples :]
-    error = streamed - separate_whole(network, audio)[:, : streamed.shape[1]]
-    return float(20 * np.log10(np.linalg.norm(error) / np.linalg.norm(audio)))
+    """How far the installed engine's streams are from those of the training code."""
+    hops = 1000
+    audio = np.pad(
+        soundfile.read(DEMO_RECORDING, (hops - 2) * HOP, dtype="float32")[0], (2 * HOP, 0)
+    )
+    splitter, spectra = Splitter(load("stems").plugins(), FRAMING.rate_hz, seed=0), []
+    # Only the engine removes DC, so both start from its spectra.
+    splitter.watch(lambda frame: spectra.append(frame.spectrum.copy()))
+    streamed = splitter.process(audio)[:-1, splitter.latency_samples :]
+
+    front_end, spectrum = FrontEnd(hops), torch.from_numpy(np.stack(spectra))[:, None]
+    features, gammatones, _ = front_end.features(spectrum, front_end.blank_sums(1))
+    (_, real, imag), _ = network(features, gammatones, network.blank_states(1))
+    whole = front_end.synthesise(spectrum, real, imag)[0, :-1, : streamed.shape[1]].numpy()
+    return float(20 * np.log10(np.linalg.norm(streamed - whole) / np.linalg.norm(audio)))
 
 
 def main() -> None:

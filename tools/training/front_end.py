@@ -3,6 +3,7 @@
 `export` checks that this and the streaming code give the same audio.
 """
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -25,7 +26,8 @@ def _one_hop_ago(x: Tensor) -> Tensor:
 
 
 def power(spectrum: Tensor) -> Tensor:
-    return torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
+    real, imag = torch.view_as_real(spectrum).unbind(-1)
+    return torch.addcmul(real * real, imag, imag)
 
 
 class FrontEnd(nn.Module):
@@ -33,10 +35,16 @@ class FrontEnd(nn.Module):
         super().__init__()
 
         def constant(values: object) -> Tensor:
-            return nn.Buffer(torch.as_tensor(values).float())
+            return nn.Buffer(torch.as_tensor(values).float().contiguous())
 
         self.analysis_window = constant(FRAMING.analysis_window())
-        self.synthesis_window = constant(FRAMING.synthesis_window())
+        self.from_real, self.from_imag = (
+            constant(
+                np.fft.irfft(unit * np.eye(FRAMING.bins))[:, -2 * HOP :]
+                * FRAMING.synthesis_window()
+            )
+            for unit in (1, 1j)
+        )
         self.to_bands = constant(
             layout.band_triangles(layout.HEARD_BINS) / layout.band_widths_bins()
         )
@@ -105,10 +113,15 @@ class FrontEnd(nn.Module):
         shape = 1 + 2 * (below_peak_db / layout.GAMMATONE_RANGE_DB).clamp(min=-1)
         return torch.stack(features, -1), shape, running[-1:]
 
-    def synthesise(self, spectrum: Tensor, masks: Tensor) -> Tensor:
-        """Band masks (hops, batch, streams, bands) to audio (batch, streams, all hops but one)."""
-        per_bin = torch.complex(masks.real @ self.to_bins, masks.imag @ self.to_bins)
-        frames = torch.fft.irfft(per_bin * spectrum[:, :, None])[..., -2 * HOP :]
-        older, newer = (frames * self.synthesis_window).split(HOP, -1)
+    def synthesise(self, spectrum: Tensor, real: Tensor, imag: Tensor) -> Tensor:
+        """Band masks (hops, batch, streams, bands) to audio (batch, streams, all hops but one).
+
+        Matrix products in place of the inverse FFT can run in bfloat16, which is much faster.
+        """
+        real, imag = real.contiguous() @ self.to_bins, imag.contiguous() @ self.to_bins
+        parts = spectrum.real, spectrum.imag
+        x, y = (part.to(real.dtype).contiguous()[:, :, None] for part in parts)
+        frames = (real * x - imag * y) @ self.from_real + (real * y + imag * x) @ self.from_imag
+        older, newer = frames.float().split(HOP, -1)
         audio: Tensor = (newer[:-1] + older[1:]).permute(1, 2, 0, 3).flatten(2)
         return audio

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from tools.training.front_end import FRAMING, FrontEnd, power
+from tools.training.front_end import FRAMING, FrontEnd
 
 _SHARE_STRIDE_HOPS = 7
 _LOST_VOICE_WEIGHT = 2.0  # a clipped word is worse than a little noise
@@ -36,16 +36,17 @@ class Loss(nn.Module):
     def _voice_error_db(self, voice: Tensor, truth: Tensor, mix: Tensor) -> Tensor:
         """Error between compressed spectra, where quiet consonants and pauses count too."""
 
-        def compressed(audio: Tensor) -> tuple[Tensor, Tensor]:
+        def compressed(audio: Tensor) -> tuple[Tensor, Tensor, Tensor]:
             size = len(self.window)
-            spectrum = torch.fft.rfft(audio.unfold(-1, size, size // 3) * self.window)
-            floored = power(spectrum) + 1e-4
-            return floored**0.15, spectrum * floored**-0.35
+            spectrum = torch.fft.rfft(audio.unfold(-1, size, size // 2) * self.window)
+            real, imag = torch.view_as_real(spectrum).movedim(-1, 0).contiguous()
+            log_power = (real * real + imag * imag + 1e-4).log()
+            shrink = (-0.35 * log_power).exp()
+            return (0.15 * log_power).exp(), real * shrink, imag * shrink
 
-        (size, value), (true_size, true_value) = compressed(voice), compressed(truth)
-        excess = size - true_size
+        excess, real, imag = map(torch.sub, compressed(voice), compressed(truth))
         error = 0.7 * excess.square() * torch.where(excess < 0, _LOST_VOICE_WEIGHT, 1.0)
-        error = error + 0.3 * power(value - true_value)
+        error = error + 0.3 * (real * real + imag * imag)
         reference = (compressed(mix)[0].square() * self.bin_weights).sum((1, 2))
         return 10 * ((error * self.bin_weights).sum((1, 2)) / reference + 3e-3).log10().mean()
 

@@ -146,11 +146,11 @@ class Head(nn.Module):
         x = self.out(x + self.hidden(x).relu())
         x = x.reshape(*x.shape[:-2], BANDS, 3 * len(KINDS)).transpose(-1, -2).contiguous().float()
         logits, real, imag = x.split(len(KINDS), -2)
-        shares = logits.softmax(-2)
+        shares: Tensor = logits.softmax(-2)
 
         def balanced(raw: Tensor) -> Tensor:
             """Sums to zero over the kinds, and vanishes where one kind has the whole band."""
-            weighted: Tensor = shares * (CORRECTION_RANGE * raw.tanh())
+            weighted = shares * (CORRECTION_RANGE * raw.tanh())
             return weighted - shares * weighted.sum(-2, keepdim=True)
 
         return shares, shares + balanced(real), balanced(imag)
@@ -169,12 +169,11 @@ class Network(nn.Module):
 
     def forward(
         self, features: Tensor, gammatones: Tensor, states: list[Tensor]
-    ) -> tuple[Tensor, Tensor, list[Tensor]]:
-        """Takes (hops, batch, ...), hops even. Returns shares, complex masks and the states."""
+    ) -> tuple[tuple[Tensor, Tensor, Tensor], list[Tensor]]:
+        """Takes (hops, batch, ...), hops even. Returns the head's outputs and the states."""
         patch = patches(features)
         previous = torch.cat([torch.zeros_like(patch[:1]), patch[1:-1:2]])
         pair = torch.cat([previous, patch[::2]], -1)
         context, states = self.context(pair, gammatones[::2], states)
         per_hop = torch.stack(context.split(WIDTH, -1), 1).flatten(0, 1)
-        shares, real, imag = self.head(patch, per_hop)
-        return shares, torch.complex(real, imag), states
+        return self.head(patch, per_hop), states

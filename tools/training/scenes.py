@@ -10,8 +10,6 @@ from stream_asa.dsp.arrays import Doubles, Floats
 from tools.training import acoustics
 from tools.training.front_end import FRAMING, HOP
 
-HOPS = 768
-LENGTH = HOPS * HOP
 CORPUS_KINDS = ("speech", "tonal", "events", "noise")  # in the order of the detector's kinds
 
 _SYNTHETIC_SHARE = {"speech": 0.0, "tonal": 0.4, "events": 0.15, "noise": 0.15}
@@ -58,10 +56,11 @@ class SceneMixer:
         self,
         real: dict[str, list[Floats]],
         synthetic: dict[str, list[Floats]],
+        hops: int,
         device: torch.device,
         seed: int,
     ) -> None:
-        self._device = device
+        self._device, self._length = device, hops * HOP
         self._rng = rng = np.random.default_rng(seed)
         self._shelves = [
             Shelf(real[kind], synthetic.get(kind, []), _SYNTHETIC_SHARE[kind], device)
@@ -82,7 +81,8 @@ class SceneMixer:
         parts = []
         for kind in range(len(CORPUS_KINDS)):
             spectrum = self._source(kind, batch)
-            pairs = int(self._rng.binomial(batch, _SECOND_SOURCE_CHANCE[kind]))
+            # Rounded at random: every new count would cost the GPU a new FFT plan.
+            pairs = int(batch * _SECOND_SOURCE_CHANCE[kind] + self._rng.random())
             if pairs:
                 second = self._source(kind, pairs) * self._gain(pairs, -12, 0)
                 spectrum[torch.randperm(batch, device=self._device)[:pairs]] += second
@@ -105,7 +105,9 @@ class SceneMixer:
 
     def _source(self, kind: int, count: int) -> Tensor:
         """Spectra of excerpts, each with its own entry, fade and microphone."""
-        length = LENGTH * int(self._rng.choice(_OTHER_SPEEDS if kind else _SPEECH_SPEEDS)) // 32
+        length = (
+            self._length * int(self._rng.choice(_OTHER_SPEEDS if kind else _SPEECH_SPEEDS)) // 32
+        )
         audio = self._shelves[kind].draw(count, length)
         time = torch.linspace(0, 1, length, device=self._device)
         late = self._uniform(count) < _LATE_START_CHANCE[kind]
@@ -115,15 +117,15 @@ class SceneMixer:
         fade_db = (self._uniform(count) < 0.2) * (self._uniform(count) * 45 - 30)
         audio *= gate * torch.exp(fade_db * (np.log(10) / 20) * (time - 0.3))
         # Cutting or padding the spectrum changes the speed without aliasing.
-        spectrum: Tensor = torch.fft.rfft(audio)[:, : LENGTH // 2 + 1]
-        spectrum = torch.nn.functional.pad(spectrum, (0, LENGTH // 2 + 1 - spectrum.shape[1]))
+        spectrum: Tensor = torch.fft.rfft(audio)[:, : self._length // 2 + 1]
+        spectrum = torch.nn.functional.pad(spectrum, (0, self._length // 2 + 1 - spectrum.shape[1]))
         spectrum *= self._pick(self._microphones, self._uniform(count) < 0.8)
         return spectrum * self._pick(self._limits, self._uniform(count) < (0.2 if kind else 0.1))
 
     def _bank(self, responses: Sequence[Doubles]) -> Tensor:
         """Frequency responses, after a first one that changes nothing."""
         impulses = [torch.tensor(r, dtype=torch.float32) for r in [np.ones(1), *responses]]
-        return torch.stack([torch.fft.rfft(i.to(self._device), LENGTH) for i in impulses])
+        return torch.stack([torch.fft.rfft(i.to(self._device), self._length) for i in impulses])
 
     def _pick(self, bank: Tensor, wanted: Tensor) -> Tensor:
         return bank[torch.randint(1, len(bank), (len(wanted),), device=self._device) * wanted[:, 0]]

@@ -3,10 +3,9 @@
 import torch
 from torch import Tensor
 
-from tools.training.front_end import FrontEnd
+from tools.training.front_end import HOP, FrontEnd
 from tools.training.loss import Loss
 from tools.training.network import Network
-from tools.training.scenes import HOPS, LENGTH
 
 _CARRY_CHANCE = 0.6
 _MAX_GRADIENT_NORM = 10.0
@@ -18,13 +17,13 @@ class GradientStep:
     The network thus learns to run without end, and to recover when the scene changes at once.
     """
 
-    def __init__(self, network: Network, batch: int, device: torch.device) -> None:
+    def __init__(self, network: Network, batch: int, hops: int, device: torch.device) -> None:
         self._network = network
-        self._front_end = FrontEnd(HOPS).to(device)
+        self._front_end = FrontEnd(hops).to(device)
         self._loss = Loss(self._front_end).to(device)
         blank = [*network.blank_states(batch), self._front_end.blank_sums(batch)]
         self._states = [state.to(device) for state in blank]
-        self._parts = torch.zeros(batch, 4, LENGTH, device=device)
+        self._parts = torch.zeros(batch, 4, hops * HOP, device=device)
         self._terms = torch.zeros(3, device=device)
         self._graph = self._record() if device.type == "cuda" else None
 
@@ -59,10 +58,10 @@ class GradientStep:
         spectrum = self._front_end.analyse(self._parts.sum(1))
         features, gammatones, sums = self._front_end.features(spectrum, sums)
         with torch.autocast(device.type, torch.bfloat16, cache_enabled=False):
-            shares, masks, states = self._network(
+            (shares, real, imag), states = self._network(
                 features.bfloat16(), gammatones.bfloat16(), states
             )
-        streams = self._front_end.synthesise(spectrum, masks[:, :, :-1])
+            streams = self._front_end.synthesise(spectrum, real[:, :, :-1], imag[:, :, :-1])
         terms = self._loss(streams, shares, self._parts)
         self._network.zero_grad()
         # Under CUDA's autocast the LSTMs run in float16, whose small gradients would underflow.

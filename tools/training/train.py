@@ -53,7 +53,8 @@ def save(path: Path, network: Network, optimisers: list[Optimizer], progress: Pr
 def train(args: argparse.Namespace) -> None:
     deadline = time.monotonic() + 60 * args.stop_after_minutes
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    batch = args.batch or (48 if device.type == "cuda" else 4)
+    batch = args.batch or (32 if device.type == "cuda" else 4)
+    hops = 768 if device.type == "cuda" else 384  # a CPU learns more from short, varied scenes
     torch.set_num_threads(args.threads)
     torch.set_flush_denormal(True)
     torch.backends.cuda.matmul.allow_tf32 = True
@@ -74,8 +75,8 @@ def train(args: argparse.Namespace) -> None:
     seed = args.seed + progress.steps  # a resumed run must not replay its scenes
     torch.manual_seed(seed)
     made_up = synthetic.make(args.synthetic_clips, seed)
-    mixer = SceneMixer(corpus.load(args.corpus), made_up, device, seed)
-    step = GradientStep(network, batch, device)
+    mixer = SceneMixer(corpus.load(args.corpus), made_up, hops, device, seed)
+    step = GradientStep(network, batch, hops, device)
 
     interrupts: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -116,7 +117,7 @@ def main() -> None:
     add("--stop-after-minutes", type=float, default=float("inf"), help="pause after this long")
     add("--start-from", type=Path, help="weights for a new run to start with")
     add("--learning-rate", type=float, default=4e-3)
-    add("--batch", type=int, help="scenes a step (default: 48 on a GPU, 4 on a CPU)")
+    add("--batch", type=int, help="scenes a step (default: 32 on a GPU, 4 on a CPU)")
     add("--synthetic-clips", type=int, default=100, help="of each synthetic sound")
     add("--threads", type=int, default=1)
     add("--seed", type=int, default=0)

@@ -1,0 +1,83 @@
+"""Quality, delay, CPU and memory of stream-asa beside RNNoise and DeepFilterNet3, in one run."""
+
+import argparse
+import multiprocessing
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import psutil
+import soundfile
+
+from stream_asa.demo import DEMO_RECORDING
+from stream_asa.dsp.arrays import Floats
+from stream_asa.errors import UserError
+from tools import systems
+from tools.systems import BLOCK_SAMPLES, PEER_RATE_HZ, System
+
+_ROUNDS = 7
+
+
+def cpu_share(make_system: Callable[[], System], blocks: Floats) -> float:
+    """CPU time over the audio's length."""
+    process: Callable[[Floats], object]
+    if make_system is systems.rnnoise:
+        process, blocks = systems.bare_rnnoise(), blocks * systems.RNNOISE_SCALE
+    else:
+        process = make_system().process
+    started_s = time.process_time()
+    for block in blocks:
+        process(block)
+    return (time.process_time() - started_s) * PEER_RATE_HZ / blocks.size
+
+
+def memory_mb(make_system: Callable[[], System], blocks: Floats) -> float:
+    """Run in a fresh process: what loading and running the system adds to it."""
+    before = psutil.Process().memory_info().rss
+    system = make_system()
+    system.separate(blocks.ravel())
+    return float(psutil.Process().memory_info().rss - before) / 1e6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scenes", type=Path, nargs="?", help="without it, quality is left out")
+    parser.add_argument("--preset", action="append", help="repeatable; default: stems")
+    args = parser.parse_args()
+    makers: dict[str, Callable[[], System]] = {
+        **{f"stream-asa `{p}`": partial(systems.ours, p) for p in args.preset or ["stems"]},
+        "RNNoise": systems.rnnoise,
+        "DeepFilterNet3": systems.deepfilternet3,
+    }
+    blocks = soundfile.read(DEMO_RECORDING, dtype="float32")[0].reshape(-1, BLOCK_SAMPLES)
+    # The systems take turns, so that a busy moment on the machine slows them alike.
+    rounds = [[cpu_share(maker, blocks) for maker in makers.values()] for _ in range(_ROUNDS)]
+    shares = dict(zip(makers, np.median(rounds, axis=0), strict=True))
+
+    for number, (name, maker) in enumerate(makers.items()):
+        with multiprocessing.get_context("spawn").Pool(1) as fresh:
+            added_mb = fresh.apply(memory_mb, (maker, blocks))
+        row = {
+            "System": name,
+            "Delay": f"{1000 * maker().delay_samples / PEER_RATE_HZ:.1f} ms",
+            "CPU": f"{shares[name]:.1%}",
+            "CPU / RNNoise": f"{shares[name] / shares['RNNoise']:.2f}",
+            "Memory": f"{added_mb:.0f} MB",
+        }
+        if args.scenes:
+            from tools.scoring import headline, score_folder  # kept out of the memory figures
+
+            scores = headline(score_folder(args.scenes, maker, PEER_RATE_HZ))
+            row |= {key: "" if value is None else f"{value:.2f}" for key, value in scores.items()}
+        if number == 0:
+            print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")
+        print(f"| {' | '.join(row.values())} |", flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except UserError as error:
+        raise SystemExit(f"error: {error}") from None

@@ -1,0 +1,117 @@
+"""Scores for a folder of scenes.
+
+A scene is a folder `<set>-<number>` with `mix.wav` and one WAV file for each true part.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+from pesq import PesqError, pesq
+from pystoi import stoi
+from scipy.optimize import linear_sum_assignment
+
+from stream_asa.dsp.arrays import Floats
+from stream_asa.errors import UserError
+from tools.systems import System
+
+VOICE_SETS = ("ambience", "transient", "tonal")
+_PAIRED_FLOOR_DB = -10.0
+_PESQ_RATE_HZ = 16_000
+
+Scores = dict[str, dict[str, list[float]]]
+"""By set, then by measure: one value for each scene."""
+
+
+@dataclass
+class Scene:
+    set_name: str
+    mix: Floats
+    parts: dict[str, Floats]
+
+
+def read_scenes(folder: Path, rate_hz: int) -> Iterator[Scene]:
+    mixes = sorted(folder.glob("*/mix.wav"))
+    if not mixes:
+        raise UserError(f"{folder} holds no scenes. Each is a folder with mix.wav and its parts.")
+    for path in mixes:
+        parts = {part.stem: _read(part, rate_hz) for part in sorted(path.parent.glob("*.wav"))}
+        mix = parts.pop("mix")
+        if not parts or any(len(part) != len(mix) for part in parts.values()):
+            raise UserError(f"{path.parent} needs true parts beside mix.wav, each of its length.")
+        sounding = {name: part for name, part in parts.items() if part.any()}
+        yield Scene(path.parent.name.rstrip("0123456789").rstrip("-_ ") or "all", mix, sounding)
+
+
+def _read(path: Path, rate_hz: int) -> Floats:
+    try:
+        audio, file_rate_hz = soundfile.read(path, dtype="float32")
+    except soundfile.LibsndfileError as error:
+        raise UserError(f"{error} Save it again as WAV.") from None
+    if audio.ndim > 1:
+        raise UserError(f"{path} has {audio.shape[1]} channels. Scenes are mono.")
+    return np.asarray(
+        audio if file_rate_hz == rate_hz else soxr.resample(audio, file_rate_hz, rate_hz)
+    )
+
+
+def si_sdr_db(estimate: Floats, truth: Floats) -> float:
+    """Scale-invariant signal-to-distortion ratio, within ±100 dB."""
+    y, s = estimate.astype(np.float64), truth.astype(np.float64)
+    target = s * (y @ s) / (s @ s)
+    ratio = (target @ target) / ((y - target) @ (y - target) + 1e-30)
+    return float(10 * np.log10(np.clip(ratio, 1e-10, 1e10)))
+
+
+def score_scene(scene: Scene, streams: dict[str, Floats], rate_hz: int) -> dict[str, float]:
+    named = [name for name in scene.parts if name in streams]
+    if len(scene.parts) == 1:  # the mix is perfect already, so there is no gain to speak of
+        return {f"{name} SI-SDR": si_sdr_db(streams[name], scene.parts[name]) for name in named}
+
+    def gain_db(stream: str, part: str) -> float:
+        truth = scene.parts[part]
+        return si_sdr_db(streams[stream], truth) - si_sdr_db(scene.mix, truth)
+
+    scores = {name: gain_db(name, name) for name in named}
+    if len(named) == len(scene.parts):
+        scores["mean"] = float(np.mean(list(scores.values())))
+    if len(streams) >= len(scene.parts):
+        gains_db = np.array([[gain_db(s, p) for s in streams] for p in scene.parts])
+        gains_db = gains_db.clip(_PAIRED_FLOOR_DB)
+        scores["paired"] = float(gains_db[linear_sum_assignment(gains_db, maximize=True)].mean())
+    if "voice" in named:
+        pair = scene.parts["voice"], streams["voice"]
+        scores["STOI"] = stoi(*pair, rate_hz)
+        with suppress(PesqError):  # it found no speech
+            wide_band = (soxr.resample(audio, rate_hz, _PESQ_RATE_HZ) for audio in pair)
+            scores["PESQ"] = pesq(_PESQ_RATE_HZ, *wide_band, "wb")
+    return scores
+
+
+def score_folder(folder: Path, make_system: Callable[[], System], rate_hz: int) -> Scores:
+    scores: Scores = defaultdict(lambda: defaultdict(list))
+    for scene in read_scenes(folder, rate_hz):
+        for measure, value in score_scene(
+            scene, make_system().separate(scene.mix), rate_hz
+        ).items():
+            scores[scene.set_name][measure].append(value)
+    return scores
+
+
+def headline(scores: Scores) -> dict[str, float | None]:
+    def mean(sets: tuple[str, ...], measure: str) -> float | None:
+        values = [value for name in sets for value in scores.get(name, {}).get(measure, [])]
+        return float(np.mean(values)) if values else None
+
+    return {
+        "voice": mean(VOICE_SETS, "voice"),
+        "PESQ": mean(VOICE_SETS, "PESQ"),
+        "STOI": mean(VOICE_SETS, "STOI"),
+        "four": mean(("four",), "mean"),
+        "clean": mean(("clean",), "voice SI-SDR"),
+    }
