@@ -1,6 +1,7 @@
 """The commands that work on files: separate and demo."""
 
 import os
+import shutil
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +15,7 @@ from stream_asa.demo import DEMO_RECORDING
 from stream_asa.files.batch import distinct, separate_all
 from stream_asa.files.messages import Outcome
 from stream_asa.presets.loading import load
+from stream_asa.presets.schema import Preset
 
 _DEFAULT_MAX_JOBS = 4  # each takes about 250 MB
 
@@ -36,8 +38,19 @@ def separate(
     settings: SetOption = None,
 ) -> None:
     """Split recordings into DIR/<name>/<stream>.wav."""
-    loaded, files = load(preset, settings or ()), distinct(files)
     workers = jobs or min(os.cpu_count() or 1, _DEFAULT_MAX_JOBS)
+    _split(distinct(files), out, load(preset, settings or ()), plot, workers)
+
+
+def demo(out: OutOption = Path("stream-asa-demo")) -> None:
+    """Split a bundled recording into stems and a picture. Needs no sound device."""
+    (folder,) = _split([DEMO_RECORDING], out, load("stems"), plot=True, workers=1)
+    shutil.copyfile(DEMO_RECORDING, folder / "demo-mix.flac")
+    say("In that folder, play demo-mix.flac and then each stem, and open gammatonegram.png.")
+
+
+def _split(files: list[Path], out: Path, preset: Preset, plot: bool, workers: int) -> list[Path]:
+    """Returns the folders of stems, or exits with a failure once every file has had its turn."""
     screen = console(stderr=True)
     bar = progress.Progress(
         progress.TextColumn("{task.description}"),
@@ -51,26 +64,21 @@ def separate(
     )
     task = bar.add_task("separating", total=len(files))
     under_way: dict[Path, float] = {}
-    finished = failed = 0
-    with bar, closing(separate_all(files, out, loaded, plot, workers)) as reports:
+    finished, folders = 0, []
+    with bar, closing(separate_all(files, out, preset, plot, workers)) as reports:
         for report in reports:
             source = report.job.source
             if isinstance(report, Outcome):
                 under_way.pop(source, None)
                 finished += 1
-                failed += report.problem is not None
                 if report.problem:
                     complain("error", f"{printable(source)}: {report.problem}")
                 else:
+                    folders.append(report.job.folder)
                     say(printable(f"{source} -> {report.job.folder}"))
             else:
                 under_way[source] = report.part_done
             bar.update(task, completed=finished + sum(under_way.values()))
-    if failed:
+    if len(folders) < len(files):
         raise typer.Exit(1)
-
-
-def demo(out: OutOption = Path("stream-asa-demo")) -> None:
-    """Split a bundled recording into stems and a picture. Needs no sound device."""
-    separate([DEMO_RECORDING], out, plot=True)
-    say("Play the mix (on the left) and then the stems, and open gammatonegram.png beside them.")
+    return folders

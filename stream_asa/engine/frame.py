@@ -18,5 +18,7 @@ class Frame:
     """The newest column: one level for each of `dsp.gammatone.CENTRES_HZ`."""
     masks: Complexes
     """(streams, bins), summing to 1 over streams. A plugin with streams puts its own here."""
+    end_sample: int = 0
+    """How many samples of input there have been, up to the end of this frame."""
     published: dict[str, Any] = field(default_factory=dict)
     """What earlier plugins found, under the names in their `provides`."""

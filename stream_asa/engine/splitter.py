@@ -17,7 +17,11 @@ from stream_asa.errors import UserError
 
 
 class Splitter:
-    """Mono audio in, one row per stream out, `latency_samples` later."""
+    """Mono audio in, one row per stream out, `latency_samples` later.
+
+    Hops are counted from the first sample that is not zero. A recording therefore gives the same
+    streams whenever it is played into a running engine as it does from a file.
+    """
 
     def __init__(self, chain: Sequence[Plugin], rate_hz: int, seed: int) -> None:
         if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
@@ -45,6 +49,7 @@ class Splitter:
         )
         self._hop = np.zeros(framing.hop_samples, np.float32)
         self._filled = 0
+        self._begun = False
 
     def watch(self, on_frame: Callable[[Frame], None]) -> None:
         """Have each frame shown to `on_frame` once the chain is done with it."""
@@ -53,7 +58,7 @@ class Splitter:
     def process(self, block: Floats) -> Floats:
         """Takes contiguous (n,), returns (streams, n)."""
         out = np.empty((len(self.streams), len(block)), np.float32)
-        done = 0
+        done = 0 if self._begun else self._pass_leading_zeros(block, out)
         while done < len(block):
             count = min(len(block) - done, len(self._hop) - self._filled)
             outer, inner = slice(done, done + count), slice(self._filled, self._filled + count)
@@ -65,8 +70,18 @@ class Splitter:
                 self._filled = 0
         return out
 
+    def _pass_leading_zeros(self, block: Floats, out: Floats) -> int:
+        sane = np.empty_like(block)
+        copy_sane(block, sane)
+        self._begun = bool(sane.any())
+        count = int((sane != 0).argmax()) if self._begun else len(block)
+        out[:, :count] = 0
+        self._frame.end_sample += count
+        return count
+
     def _advance(self) -> None:
         frame = self._frame
+        frame.end_sample += len(self._hop)
         self._analysis.advance(self._hop)
         self._gammatonegram.update(frame.spectrum)
         for stage in self._stages:

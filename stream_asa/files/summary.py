@@ -20,17 +20,22 @@ class Summary:
         self._weights = weights[:, : weights.any(axis=0).sum()].T.astype(np.float32)
         self._sums = np.zeros((_MAX_COLUMNS, len(streams), gammatone.CHANNELS))
         self._hops_per_column = 1
-        self._hops = [0] * channels
+        self._hops = 0
 
-    def add(self, channel: int, frame: Frame) -> None:
-        if self._hops[channel] == _MAX_COLUMNS * self._hops_per_column:
+    def extend_to(self, samples: int) -> None:
+        """Make room for this much input. The engine shows no frames of a leading silence."""
+        self._hops = max(self._hops, samples // self._framing.hop_samples)
+        while self._hops > _MAX_COLUMNS * self._hops_per_column:
             pooled = self._sums[0::2] + self._sums[1::2]
             self._sums = np.concatenate([pooled, np.zeros_like(pooled)])
             self._hops_per_column *= 2
-        bins = len(self._weights)
+
+    def add(self, frame: Frame) -> None:
+        """Takes the frames of every channel."""
+        self.extend_to(frame.end_sample)
+        bins, hop = len(self._weights), frame.end_sample // self._framing.hop_samples - 1
         magnitudes = abs(frame.masks[:, :bins] * frame.spectrum[:bins]) @ self._weights
-        self._sums[self._hops[channel] // self._hops_per_column] += magnitudes**2
-        self._hops[channel] += 1
+        self._sums[hop // self._hops_per_column] += magnitudes**2
 
     @property
     def column_s(self) -> float:
@@ -38,5 +43,5 @@ class Summary:
 
     def power(self) -> Floats:
         """(columns, streams, gammatone channels)."""
-        columns = max(self._hops[0] // self._hops_per_column, 1)
+        columns = max(self._hops // self._hops_per_column, 1)
         return (self._sums[:columns] / (self._hops_per_column * self._channels)).astype(np.float32)

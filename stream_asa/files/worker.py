@@ -5,7 +5,6 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from functools import partial
 from queue import SimpleQueue
 
 import numpy as np
@@ -58,8 +57,8 @@ def _write_stems(job: Job, recording: Recording, send: Send) -> Summary | None:
     streams, summary = splitters[0].streams, None
     if job.plot:
         summary = Summary(splitters[0].framing, streams, recording.channels)
-        for channel, splitter in enumerate(splitters):
-            splitter.watch(partial(summary.add, channel))
+        for splitter in splitters:
+            splitter.watch(summary.add)
     with ExitStack() as stack:
         kind = recording.rate_hz, recording.channels, source_tag(job.source)
         writers = [
@@ -74,6 +73,8 @@ def _write_stems(job: Job, recording: Recording, send: Send) -> Summary | None:
             if recording.expected_frames and time.monotonic() > reported_at + _REPORT_EVERY_S:
                 reported_at = time.monotonic()
                 send(Progress(job, min(done / recording.expected_frames, 1)))
+    if summary:
+        summary.extend_to(done)
     return summary
 
 

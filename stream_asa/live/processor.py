@@ -31,7 +31,7 @@ class Processor:
     def warmed(cls, preset: Preset, rate_hz: int, inputs: int, gains: Floats) -> "Processor":
         """Compiles on a throwaway twin, so that this one starts as a file's engine would."""
         twin = cls(preset, rate_hz, inputs, gains)
-        twin.process(np.zeros((rate_hz // 20, inputs), np.float32))
+        twin.process(np.ones((rate_hz // 20, inputs), np.float32))
         return cls(preset, rate_hz, inputs, gains)
 
     def process(self, captured: Floats) -> Floats:

@@ -9,8 +9,9 @@ import torch
 
 from stream_asa.demo import DEMO_RECORDING
 from stream_asa.engine.splitter import Splitter
-from stream_asa.presets.loading import load
 from stream_asa.plugins.detector import network as runtime
+from stream_asa.plugins.detector.plugin import SETTLE_HOPS
+from stream_asa.presets.loading import load
 from tools.training.front_end import FRAMING, HOP, FrontEnd
 from tools.training.graphs import write_graphs
 from tools.training.network import Network
@@ -28,19 +29,17 @@ def load_network(checkpoint: Path) -> Network:
 @torch.no_grad()
 def engine_mismatch_db(network: Network) -> float:
     """How far the installed engine's streams are from those of the training code."""
-    hops = 1000
-    audio = np.pad(
-        soundfile.read(DEMO_RECORDING, (hops - 2) * HOP, dtype="float32")[0], (2 * HOP, 0)
-    )
-    splitter, spectra = Splitter(load("stems").plugins(), FRAMING.rate_hz, seed=0), []
+    audio = soundfile.read(DEMO_RECORDING, 1000 * HOP, FRAMING.rate_hz, dtype="float32")[0]
+    splitter = Splitter(load("stems").plugins(), FRAMING.rate_hz, seed=0)
     # Only the engine removes DC, so both start from its spectra.
+    spectra = [np.zeros(FRAMING.bins, np.complex64)] * SETTLE_HOPS
     splitter.watch(lambda frame: spectra.append(frame.spectrum.copy()))
     streamed = splitter.process(audio)[:-1, splitter.latency_samples :]
 
-    front_end, spectrum = FrontEnd(hops), torch.from_numpy(np.stack(spectra))[:, None]
+    front_end, spectrum = FrontEnd(len(spectra)), torch.from_numpy(np.stack(spectra))[:, None]
     features, gammatones, _ = front_end.features(spectrum, front_end.blank_sums(1))
     (_, real, imag), _ = network(features, gammatones, network.blank_states(1))
-    whole = front_end.synthesise(spectrum, real, imag)[0, :-1, : streamed.shape[1]].numpy()
+    whole = front_end.synthesise(spectrum, real, imag)[0, :-1, SETTLE_HOPS * HOP : -HOP].numpy()
     return float(20 * np.log10(np.linalg.norm(streamed - whole) / np.linalg.norm(audio)))
 
 

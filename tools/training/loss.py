@@ -13,7 +13,7 @@ class Loss(nn.Module):
     def __init__(self, front_end: FrontEnd) -> None:
         super().__init__()
         self.front_end = front_end
-        self.kind_weights = nn.Buffer(torch.tensor([1.0, 0.5, 0.5, 0.4]))
+        self.kind_weights = nn.Buffer(torch.tensor([1.0, 0.8, 0.7, 0.5]))
         self.window = nn.Buffer(torch.hann_window(FRAMING.window_samples))
         self.bin_weights = nn.Buffer(1 / (1 + torch.tensor(FRAMING.bin_hz).float() / 4000))
 
@@ -28,7 +28,7 @@ class Loss(nn.Module):
         errors = streams - parts[:, :-1]
         error_power = torch.cat([errors, errors.sum(1, keepdim=True)], 1).square().mean(-1)
         present = parts.square().mean(-1) > 1e-3
-        weights = self.kind_weights * torch.where(present, 1.0, 0.25)
+        weights = self.kind_weights * torch.where(present, 1.0, 0.12)
         waveform_db = (weights * 10 * (error_power + 3e-4).log10()).sum(1).mean()
         loudness_db = self._voice_error_db(streams[:, 0], parts[:, 0], mix[:, 0])
         return torch.stack([waveform_db, 0.8 * loudness_db, 2 * share_error])

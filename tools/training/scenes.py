@@ -12,15 +12,15 @@ from tools.training.front_end import FRAMING, HOP
 
 CORPUS_KINDS = ("speech", "tonal", "events", "noise")  # in the order of the detector's kinds
 
-_SYNTHETIC_SHARE = {"speech": 0.0, "tonal": 0.4, "events": 0.15, "noise": 0.15}
+_SYNTHETIC_SHARE = {"speech": 0.0, "tonal": 0.3, "events": 0.15, "noise": 0.15}
 _SECOND_SOURCE_CHANCE = (0.08, 0.2, 0.25, 0.3)
 _LATE_START_CHANCE = (0.25, 0.2, 0.1, 0.06)
 # Playback speeds in 32nds, which keep the FFT sizes smooth.
 _SPEECH_SPEEDS = (25, 27, 28, 30, 30, 32, 32, 32, 33, 35, 36, 40)
-_OTHER_SPEEDS = (18, 21, 24, 27, 28, 30, 32, 32, 33, 35, 36, 40, 45, 54)
+_OTHER_SPEEDS = (21, 24, 27, 28, 30, 32, 32, 32, 33, 35, 36, 40, 45)
 # Which of voice, tonal, transient and ambience sound together, and how often.
 _CASTS = {
-    "1000": 11, "1100": 15, "1010": 12, "1001": 18, "1101": 5, "1011": 6, "1110": 3, "1111": 19,
+    "1000": 8, "1100": 15, "1010": 12, "1001": 16, "1101": 5, "1011": 6, "1110": 3, "1111": 24,
     "0100": 1, "0010": 1, "0001": 1.5, "0101": 2, "0011": 2, "0110": 1, "0111": 2.5,
 }  # fmt: skip
 _RESPONSES = 192
@@ -76,7 +76,7 @@ class SceneMixer:
     def mix(self, batch: int) -> Tensor:
         """(batch, kinds, samples): the true parts of each scene."""
         cast = self._casts[torch.bucketize(self._uniform(batch)[:, 0], self._cast_cumulative)]
-        in_room = self._uniform(batch) < 0.25
+        in_room = self._uniform(batch) < 0.2
         sample_rate_limit = self._pick(self._limits, self._uniform(batch) < 0.22)
         parts = []
         for kind in range(len(CORPUS_KINDS)):

@@ -43,13 +43,14 @@ class Features:
         self.bands = np.zeros((BANDS, FEATURES), np.float32)
         self.gammatones = np.zeros((1, gammatone.CHANNELS), np.float32)
 
-    def update(self, spectrum: Complexes, gammatonegram_db: Floats) -> None:
+    def update(self, spectrum: Complexes, gammatonegram_db: Floats) -> bool:
+        """Returns whether there is any sound."""
         sums = self._band_sums
         _sum_bands(
             spectrum, self._unwind, self._lower, self._upper_part, self._unit, self._advance, sums
         )
-        _describe_bands(sums, self._per_width, self._last_level, self._running, self.bands)
         _describe_gammatones(gammatonegram_db, self.gammatones)
+        return _describe_bands(sums, self._per_width, self._last_level, self._running, self.bands)
 
 
 @kernel
@@ -95,7 +96,7 @@ def _soften(x: float) -> float:
 @kernel
 def _describe_bands(
     sums: Floats, per_width: Floats, last_level: Floats, running: Doubles, out: Floats
-) -> None:
+) -> bool:
     """running: decaying sums of each band's level, the frame's level, and their weight."""
     frame_power = 0.0
     for band in range(BANDS):
@@ -121,6 +122,7 @@ def _describe_bands(
             out[band, _LEVEL_CUES + cue] = sums[band, 1 + cue] * per_width[band] / power
         # A steady tone's bend is tiny; the root spreads the values near zero.
         out[band, _LEVEL_CUES + 2] = 2 * np.sqrt(max(out[band, _LEVEL_CUES + 2], 1e-5)) - 1
+    return step > 0
 
 
 @kernel

@@ -1,0 +1,18 @@
+import pytest
+from hypothesis import settings
+
+from tests import helpers
+
+settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def parts():
+    """The four real recordings that the demo is mixed from."""
+    return {kind: helpers.read(helpers.DATA / f"{kind}.flac") for kind in helpers.KINDS}
+
+
+@pytest.fixture(scope="session")
+def mix(parts):
+    return sum(parts.values())

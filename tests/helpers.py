@@ -1,0 +1,68 @@
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from stream_asa import Separator
+from stream_asa.live.processor import Processor
+from stream_asa.presets.loading import load
+from stream_asa.presets.sources import shipped
+
+RATE = 48_000
+DATA = Path(__file__).parent / "data"
+KINDS = ("voice", "tonal", "transient", "ambience")
+PRESETS = list(shipped())
+COMMAND = [sys.executable, "-m", "stream_asa"]
+
+
+def read(path):
+    with open(path, "rb") as file:
+        return soundfile.read(file, dtype="float32")[0]
+
+
+def cli(*arguments, **options):
+    command = [*COMMAND, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, **options)
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return result
+
+
+def level_db(audio):
+    return 10 * np.log10(np.mean(np.square(audio, dtype=np.float64)) + 1e-30)
+
+
+def si_sdr_db(estimate, truth):
+    target = truth * (estimate @ truth) / (truth @ truth)
+    return level_db(target) - level_db(estimate - target)
+
+
+def noise(samples, seed=0):
+    return np.random.default_rng(seed).uniform(-1, 1, samples).astype(np.float32)
+
+
+def sine(hz, samples):
+    return np.cos(2 * np.pi * hz * np.arange(samples) / RATE).astype(np.float32)
+
+
+def separate(audio, rate=RATE, preset="stems"):
+    """Streams aligned with the input."""
+    separator = Separator(preset, rate)
+    late = separator.latency_samples
+    return {name: out[late:] for name, out in separator.process(np.pad(audio, (0, late))).items()}
+
+
+def play(audio, preset, *settings):
+    """What a device would be given: (frames, outputs), not aligned."""
+    loaded = load(preset, settings)
+    return Processor(loaded, RATE, 1, loaded.gains()).process(audio[:, None])

@@ -1,0 +1,170 @@
+"""Device choice, the howl guard and advice, on simulated devices."""
+
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from stream_asa import UserError
+from stream_asa.live import howl
+from stream_asa.live.advice import Adviser
+from stream_asa.live.devices import Device, choose_pair, inputs_to_open, outputs_to_open
+from stream_asa.live.messages import Status
+from stream_asa.presets.loading import load
+from tests.helpers import RATE
+
+BOTH = ("input", "output")
+DEVICES = [
+    Device(0, "Scarlett 2i2", "MME", 2, 2, default_for=BOTH),
+    Device(1, "Scarlett 2i2 Loopback", "MME", 2, 0),
+    Device(2, "USB Mic", "MME", 1, 0),
+    Device(3, "Scarlett 2i2", "WASAPI", 2, 2, default_for=BOTH, on_default_api=False),
+    Device(4, "system", "JACK", 2, 8, default_for=BOTH, on_default_api=False),
+]
+
+
+@pytest.mark.parametrize(
+    ("names", "indices"),
+    [
+        ((None, None), (0, 0)),
+        (("usb", "scar"), (2, 0)),
+        (("scarlett 2i2", None), (0, 0)),
+        (("scarlett wasapi", "scarlett"), (3, 3)),
+        (("system", None), (4, 4)),
+    ],
+)
+def test_devices_are_found_by_part_of_their_name(names, indices):
+    assert tuple(device.index for device in choose_pair(DEVICES, *names)) == indices
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (("scar", None), "matches .*2i2, MME.*Loopback"),
+        (("rode", None), "no input device matches 'rode'.*USB Mic"),
+        (("usb", "system"), "different audio systems"),
+    ],
+)
+def test_a_name_that_does_not_settle_it_is_refused(names, message):
+    with pytest.raises(UserError, match=message):
+        choose_pair(DEVICES, *names)
+
+
+def test_a_missing_input_names_the_device_and_both_counts():
+    with pytest.raises(UserError, match=r'input_channel is 2, but "USB Mic" has only 1 input'):
+        inputs_to_open(DEVICES[2], 2)
+
+
+def test_missing_outputs_come_with_a_set_line_that_works():
+    asked = ["routes.voice.to=[1,5]"]
+    with pytest.raises(
+        UserError, match=r'voice to output 5.*"Scarlett 2i2" has 2 outputs'
+    ) as error:
+        outputs_to_open(DEVICES[0], load("stems", asked))
+    fixes = shlex.split(str(error.value).splitlines()[-1])[1::2]
+    assert outputs_to_open(DEVICES[0], load("stems", asked + fixes)) == 2
+
+
+def test_only_the_outputs_routed_are_opened_and_voice_fits_a_mono_device():
+    assert outputs_to_open(DEVICES[4], load("stems")) == 4
+    assert outputs_to_open(Device(9, "Horn", "MME", 0, 1), load("voice")) == 1
+
+
+def howls(microphone, speakers, api="Core Audio"):
+    return howl.would_howl(Device(0, microphone, api, 1, 0), Device(1, speakers, api, 0, 2), [])
+
+
+@pytest.mark.parametrize(
+    ("microphone", "speakers", "expected"),
+    [
+        ("MacBook Pro Microphone", "MacBook Pro Speakers", True),
+        ("Built-in Microphone", "Built-in Output", True),
+        ("Microphone Array (Intel® Smart ", "Speakers (Realtek(R) Audio)", True),
+        ("HDA Intel PCH: ALC3246 Analog (hw:0,0)", "HDA Intel PCH: ALC3246 Analog (hw:0,0)", True),
+        ("MacBook Pro Microphone", "External Headphones", False),
+        ("Microphone Array (Realtek(R) Au", "Headphones (Realtek(R) Audio)", False),
+        ("Scarlett 2i2 USB", "MacBook Pro Speakers", False),
+        ("MacBook Pro Microphone", "BlackHole 2ch", False),
+        ("MacBook Pro Microphone", "Speakers (Focusrite)", False),
+    ],
+)
+def test_only_a_built_in_pair_counts_as_howling(microphone, speakers, expected):
+    assert howls(microphone, speakers) == expected
+
+
+def test_jack_is_never_muted():
+    assert not howls("system", "system", "JACK Audio Connection Kit")
+    assert not howls("Built-in Audio", "Built-in Audio", "JACK Audio Connection Kit")
+
+
+@pytest.mark.parametrize(("port", "expected"), [("speaker", True), ("headphones", False)])
+def test_linux_defaults_are_judged_by_the_sound_servers_active_ports(monkeypatch, port, expected):
+    listing = (
+        "Sink #0\n\tName: other\n\tActive Port: x\n\nSink #1\n\tName: card\n\tPorts:\n"
+        "\t\tanalog-output-speaker: Speakers (type: Speaker, priority: 10000)\n"
+        "\t\tanalog-output-headphones: Headphones (type: Headphones, priority: 9900)\n"
+        "\t\t[In] Mic1: Digital Microphone (type: Mic, priority: 100)\n\tActive Port: {}\n"
+    )
+    answers = {
+        "sinks": listing.format(f"analog-output-{port}"),
+        "sources": listing.format("[In] Mic1"),
+    }
+    monkeypatch.delenv("PULSE_SINK", raising=False)
+    monkeypatch.delenv("PULSE_SOURCE", raising=False)
+    monkeypatch.setattr(howl, "_pactl", lambda *words: answers.get(words[-1], "card\n"))
+    assert howls("default", "default", "ALSA") == expected
+
+
+@pytest.mark.parametrize(("chassis", "expected"), [("10\n", True), ("3\n", False)])
+def test_with_no_sound_server_only_a_laptop_is_muted(monkeypatch, tmp_path, chassis, expected):
+    (tmp_path / "chassis").write_text(chassis)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(howl, "_CHASSIS_FILE", tmp_path / "chassis")
+    assert howls("default", "default", "ALSA") == expected
+
+
+def advice_for(peaks, seconds=10, dropouts_per_s=0):
+    adviser = Adviser(1, RATE)
+    statuses = (
+        Status(n * RATE // 10, (), peaks, 0.9, int(n / 10 * dropouts_per_s), 768)
+        for n in range(1, round(10 * seconds) + 1)
+    )
+    return [advice for status in statuses for advice in adviser.hear(status)]
+
+
+def test_three_seconds_of_zeros_give_one_warning():
+    assert not advice_for((0.0,), seconds=2.9)
+    (warning,) = advice_for((0.0,))
+    assert all(cause in warning for cause in ("permission", "mute", "channel"))
+
+
+@pytest.mark.parametrize("own_peak", [0.0, 1e-4])
+def test_a_signal_on_another_input_is_pointed_out_once(own_peak):
+    (warning,) = advice_for((own_peak, 0.2))
+    assert "signal on input 2" in warning
+
+
+def test_a_working_input_gets_no_advice():
+    assert not advice_for((0.01, 0.9))
+    assert not advice_for((1e-4, 1e-4), seconds=100, dropouts_per_s=0.05)
+
+
+def test_frequent_dropouts_come_with_a_setting_to_try():
+    (warning,) = advice_for((0.1,), dropouts_per_s=2)
+    assert "audio.buffer_ms=32" in warning
+
+
+def test_without_portaudio_files_work_and_live_audio_says_what_to_install(tmp_path, monkeypatch):
+    (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+
+    def attempt(*words):
+        command = [sys.executable, "-m", "stream_asa", *words]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    for command in ("run", "devices"):
+        done = attempt(command)
+        assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
+        assert "libportaudio2" in done.stderr
+    assert attempt("demo", "-o", tmp_path).returncode == 0

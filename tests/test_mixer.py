@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stream_asa.engine.mixer import Mixer
+from stream_asa.presets.loading import load
+from tests.helpers import KINDS, PRESETS, RATE, level_db, noise, play, separate, sine
+
+LATE = 512
+FADED_IN = 960
+ONLY_VOICE = [f"routes.{kind}.to=[]" for kind in KINDS[1:]]
+
+
+def settled(played):
+    """Aligned with the input, from the end of the fade-in."""
+    return played[LATE + FADED_IN :]
+
+
+def alike(audio):
+    return audio[FADED_IN:-LATE]
+
+
+def test_stems_plays_each_stream_on_its_output(mix):
+    streams = np.stack(list(separate(mix).values()), axis=1)
+    assert np.array_equal(settled(play(mix, "stems")), alike(streams))
+
+
+def test_voice_keeps_the_rest_25_db_down_on_both_outputs(mix):
+    voice = separate(mix)["voice"]
+    expected = alike(voice + 10 ** (-25 / 20) * (mix - voice))
+    assert abs(settled(play(mix, "voice")) - expected[:, None]).max() < 1e-6
+
+
+def test_a_floor_limits_how_far_noise_falls():
+    hiss = 0.05 * noise(3 * RATE)
+    bare, floored = (
+        level_db(play(hiss, "stems", *ONLY_VOICE, *more)[RATE:]) - level_db(hiss)
+        for more in ([], ["mixer.floor_db=-12"])
+    )
+    assert bare < -20
+    assert -12.1 < floored < -11
+
+
+@pytest.mark.parametrize(("setting", "dry"), [("mixer.dry=0.5", 0.5), ("mixer.bypass=true", 1)])
+def test_the_dry_signal_is_aligned_with_the_wet(mix, setting, dry):
+    expected = dry * mix + (1 - dry) * separate(mix)["voice"]
+    played = play(mix, "stems", *ONLY_VOICE, setting)
+    assert abs(settled(played)[:, 0] - alike(expected)).max() < 1e-6
+
+
+@pytest.mark.parametrize("to", [[1], [1, 3, 5]])
+@pytest.mark.parametrize("extra", ["seed=0", "mixer.floor_db=-12", "mixer.bypass=true"])
+def test_outputs_with_no_route_are_exactly_zero(mix, to, extra):
+    muted_on_8 = ["routes.tonal.to=8", "routes.tonal.mute=true"]
+    played = play(mix[:RATE], "stems", *ONLY_VOICE, f"routes.voice.to={to}", *muted_on_8, extra)
+    assert played.shape[1] == 8
+    assert list(np.flatnonzero(played.any(axis=0)) + 1) == to
+
+
+def test_mute_beats_solo_floor_and_dry():
+    settings = ["routes.voice.solo=yes", "routes.tonal={solo: yes, mute: yes}", "mixer.dry=1"]
+    assert load("voice", [*settings, "mixer.floor_db=0"]).gains().tolist() == [[1, 0, 0, 0]] * 2
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("hz", [110, 440, 1000, 3000])
+def test_a_start_on_a_loud_sine_neither_overshoots_nor_pops(preset, hz):
+    played = play(sine(hz, 2 * RATE), preset, *(f"routes.{kind}.gain_db=-60" for kind in KINDS))
+    assert 0.3e-3 < abs(played).max() <= 1.0001e-3
+    assert abs(np.diff(played, axis=0)).max() < 1.2e-3 * 2 * np.pi * hz / RATE
+
+
+@given(changes=st.lists(st.tuples(st.floats(0, 0.875, width=32), st.integers(1, 1500)), min_size=1))
+def test_gain_changes_never_jump_and_always_arrive(changes):
+    mixer, out = Mixer(np.full((1, 1), 0.5, np.float32), RATE, 100), [np.zeros((1, 1))]
+    for gain, frames in [*changes, (changes[-1][0], 1100)]:
+        mixer.gains = np.full((1, 1), gain, np.float32)
+        out.append(mixer.process(np.ones((1, frames), np.float32)))
+    assert abs(np.diff(np.concatenate(out)[:, 0])).max() <= 1 / 960
+    assert out[-1][-1, 0] == changes[-1][0]
+
+
+@given(peak=st.floats(1, 1000))
+def test_the_limiter_holds_the_ceiling_and_then_lets_go(peak):
+    quiet = 0.989 * noise(RATE // 4)
+    audio = np.concatenate([quiet, np.float32(peak) * sine(100, 2_000), quiet])
+    out = Mixer(np.ones((1, 1), np.float32), RATE, 0).process(audio[None])[:, 0]
+    assert abs(out).max() == np.float32(0.99)
+    assert np.array_equal(out[FADED_IN : len(quiet)], quiet[FADED_IN:])
+    assert np.array_equal(out[-RATE // 8 :], quiet[-RATE // 8 :])
