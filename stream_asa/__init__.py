@@ -1,5 +1,6 @@
 """Split one live microphone into the sounds in it."""
 
+import os
 from typing import TYPE_CHECKING
 
 from stream_asa.errors import UserError
@@ -8,6 +9,9 @@ if TYPE_CHECKING:
     from stream_asa.separator import Separator
 
 __all__ = ["Separator", "UserError"]
+
+# Otherwise onnxruntime stores a device identifier and reports to its makers, from its import on.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> object:

@@ -236,6 +236,15 @@ def test_the_picture_keeps_time_after_a_leading_silence(tmp_path):
     assert 0.48 < lit.min() / image.shape[1] < lit.max() / image.shape[1] < 0.56
 
 
+def test_onnxruntime_keeps_no_telemetry(tmp_path, clip):
+    home = tmp_path / "home"
+    home.mkdir()
+    unset = ("ORT_DISABLE_TELEMETRY", "XDG_CACHE_HOME", "CI")
+    env = {k: v for k, v in os.environ.items() if k not in unset} | {"HOME": str(home)}
+    assert cli("separate", save(tmp_path / "a.wav", clip), "-o", tmp_path, env=env).returncode == 0
+    assert not list(home.rglob("Microsoft"))
+
+
 def test_bench_reports_cpu_share_and_worst_hop():
     printed = cli("bench", "voice", "--seconds", 1, "--set", "audio.sample_rate=44100").stdout
     assert "44100 Hz" in printed

@@ -2,6 +2,8 @@
 
 import argparse
 import multiprocessing
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -41,13 +43,33 @@ def memory_mb(make_system: Callable[[], System], blocks: Floats) -> float:
     return float(psutil.Process().memory_info().rss - before) / 1e6
 
 
+def live_report(preset: str) -> str:
+    """Starts `run` on the default devices twice; the first start fills the compile cache."""
+    for _ in range(2):
+        started_s = time.perf_counter()
+        command = [sys.executable, "-m", "stream_asa", "run", preset]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
+            meter_lines = (line for line in run.stdout or () if "dropouts" in line)
+            if not next(meter_lines, None):
+                raise UserError(f"'run {preset}' did not start. Mend that, or leave out --live.")
+            start_s = time.perf_counter() - started_s
+            time.sleep(3)
+            (engine,) = psutil.Process(run.pid).children()
+            engine_mb = engine.memory_info().rss / 1e6
+            run.terminate()
+            run.communicate()
+    return f"Live `{preset}`: sound {start_s:.1f} s after a warm start, engine {engine_mb:.0f} MB."
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes", type=Path, nargs="?", help="without it, quality is left out")
     parser.add_argument("--preset", action="append", help="repeatable; default: stems")
+    parser.add_argument("--live", action="store_true", help="also start on the default devices")
     args = parser.parse_args()
+    presets = args.preset or ["stems"]
     makers: dict[str, Callable[[], System]] = {
-        **{f"stream-asa `{p}`": partial(systems.ours, p) for p in args.preset or ["stems"]},
+        **{f"stream-asa `{p}`": partial(systems.ours, p) for p in presets},
         "RNNoise": systems.rnnoise,
         "DeepFilterNet3": systems.deepfilternet3,
     }
@@ -74,6 +96,8 @@ def main() -> None:
         if number == 0:
             print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")
         print(f"| {' | '.join(row.values())} |", flush=True)
+    if args.live:
+        print("", *map(live_report, presets), sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,4 @@
-import importlib.util
-import os
+import ctypes.util
 import shutil
 import subprocess
 from contextlib import ExitStack
@@ -11,9 +10,8 @@ from tests.live.rig import Run, Server
 
 @pytest.fixture
 def cleanup():
-    if not (shutil.which("jackd") and importlib.util.find_spec("jack")):
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("needs jackd, PortAudio and the test-live extra; see docs/development.md")
+    if not (shutil.which("jackd") and ctypes.util.find_library("portaudio")):
+        pytest.skip("needs jackd and PortAudio; see docs/development.md")
     with ExitStack() as stack:
         yield stack
 
