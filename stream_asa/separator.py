@@ -1,7 +1,9 @@
 """The engine, for use from Python."""
 
 from collections.abc import Iterable
+from numbers import Real
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,7 +28,12 @@ class Separator:
         sample_rate: float = USUAL_RATE_HZ,
         settings: Iterable[str] = (),
     ) -> None:
-        loaded = load(preset, settings)
+        if not isinstance(preset, str | Path) or not isinstance(cast(object, sample_rate), Real):
+            raise UserError(
+                f"found {preset!r} and {sample_rate!r}. Pass a preset's name or path, and then "
+                "the sample rate as a number."
+            )
+        loaded = load(preset, [settings] if isinstance(settings, str) else settings)
         self.sample_rate = round(sample_rate)
         self._splitter = Splitter(loaded.plugins(), self.sample_rate, loaded.seed)
         self.streams = self._splitter.streams

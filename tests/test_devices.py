@@ -82,6 +82,7 @@ def howls(microphone, speakers, api="Core Audio"):
         ("Built-in Microphone", "Built-in Output", True),
         ("Microphone Array (Intel® Smart ", "Speakers (Realtek(R) Audio)", True),
         ("HDA Intel PCH: ALC3246 Analog (hw:0,0)", "HDA Intel PCH: ALC3246 Analog (hw:0,0)", True),
+        ("Microphone Array (Realtek(R) Au", "Speakers / Headphones (Realtek ", True),
         ("MacBook Pro Microphone", "External Headphones", False),
         ("Microphone Array (Realtek(R) Au", "Headphones (Realtek(R) Audio)", False),
         ("Scarlett 2i2 USB", "MacBook Pro Speakers", False),

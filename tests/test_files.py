@@ -11,6 +11,7 @@ import pytest
 import soundfile
 from matplotlib.image import imread
 
+from stream_asa import UserError
 from stream_asa.files import worker, writing
 from stream_asa.files.messages import Job
 from stream_asa.files.reading import open_recording
@@ -104,6 +105,28 @@ def test_joined_files_are_read_to_the_end(tmp_path, mix, container, subtype):
     assert len(decoded(tmp_path / "joined")) == pytest.approx(2 * len(mix), abs=4_000)
 
 
+@pytest.mark.parametrize("declared_frames", [0, 9_000])
+def test_a_crashed_recorders_wav_is_read_to_its_end(tmp_path, clip, declared_frames):
+    whole = save(tmp_path / "a.wav", clip, subtype="PCM_16")
+    header = save(tmp_path / "b.wav", clip[:declared_frames], subtype="PCM_16").read_bytes()[:44]
+    (tmp_path / "b.wav").write_bytes(header + whole.read_bytes()[44:])
+    assert np.array_equal(decoded(tmp_path / "b.wav"), decoded(whole))
+
+
+def test_an_ogg_file_with_a_hole_is_refused(tmp_path, mix):
+    path = save(tmp_path / "a.ogg", mix, RATE, "VORBIS", "OGG")
+    content = path.read_bytes()
+    path.write_bytes(content[:30_000] + bytes(100) + content[30_100:])
+    with pytest.raises(UserError, match="damaged"):
+        decoded(path)
+
+
+def test_samples_that_are_zeroed_are_counted(tmp_path, clip):
+    audio = np.concatenate([clip, [np.nan, 20_000]])
+    done = cli("separate", save(tmp_path / "a.wav", audio), "-o", tmp_path)
+    assert (done.returncode, "2 samples" in done.stderr) == (0, True)
+
+
 def test_bad_files_get_one_line_each_and_the_rest_finish(tmp_path, mix, clip):
     good = save(tmp_path / "good.wav", clip)
     flac = save(tmp_path / "whole.flac", mix, RATE, "PCM_16", "FLAC").read_bytes()
@@ -150,8 +173,9 @@ def test_inputs_with_one_name_keep_their_own_stems_within_and_across_runs(tmp_pa
 
 
 def test_a_second_run_replaces_its_own_stems(tmp_path, clip):
-    for audio in (clip, clip[:999]):
-        cli("separate", save(tmp_path / "a.wav", audio), "-o", tmp_path / "out")
+    for audio, options in ((clip, ["--plot"]), (clip[:999], [])):
+        cli("separate", save(tmp_path / "a.wav", audio), "-o", tmp_path / "out", *options)
+    assert not list(tmp_path.rglob("*.png"))
     assert os.listdir(tmp_path / "out") == ["a"]
     assert stems(tmp_path / "out/a").shape == (4, 999)
 
@@ -167,7 +191,7 @@ def test_an_input_is_never_overwritten(tmp_path, clip):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_an_interrupted_run_leaves_no_stem_and_no_process(tmp_path, name):
     source, out = (
         save(tmp_path / "long.wav", noise(8_000 * 1200), 8_000, "PCM_U8"),

@@ -73,6 +73,7 @@ BOMB = "a: &a [x, x]\n" + "".join(
     ("text", "message"),
     [
         ("audio:\n  bufer_ms: 1", r"my.yaml:2:3: audio.bufer_ms: .*Did you mean 'buffer_ms'"),
+        ("buffer_ms: 0", r"Did you mean 'audio.buffer_ms'"),
         ("routes:\n  vioce: {to: 1}", r"my.yaml:2:3: .*Did you mean 'voice'"),
         ("routes: {voice: {to: 0}}", r"routes.voice.to.*greater than or equal to 1"),
         ("routes: {voice: {gain_db: .nan}}", r"gain_db: found '.nan'"),
@@ -140,4 +141,4 @@ def test_check_fails_on_stderr_alone():
 
 
 def test_presets_lists_the_shipped_ones():
-    assert [line.split()[0] for line in cli("presets").stdout.splitlines()] == ["stems", "voice"]
+    assert [line.split()[0] for line in cli("presets").stdout.splitlines()] == PRESETS

@@ -1,5 +1,7 @@
 """The commands that only print: check, presets and devices."""
 
+import sys
+
 import yaml
 
 from stream_asa.cli.delay import delay_report
@@ -17,7 +19,10 @@ def check(preset: PresetArgument, settings: SetOption = None) -> None:
     rate_hz = loaded.audio.sample_rate or USUAL_RATE_HZ
     say(
         yaml.safe_dump(
-            loaded.model_dump(), sort_keys=False, allow_unicode=True, default_flow_style=None
+            loaded.model_dump(),
+            sort_keys=False,
+            allow_unicode=sys.stdout.encoding.lower() == "utf-8",
+            default_flow_style=None,
         )
     )
     # As comments, so that the whole output is a preset.

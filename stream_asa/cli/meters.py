@@ -27,6 +27,8 @@ class Meters:
             f"-> {','.join(map(str, route.to))}"
             + (f" at {route.gain_db:g} dB" * bool(route.gain_db))
             if (route := preset.routes.get(stream)) and column[[o - 1 for o in route.to]].any()
+            else "in the floor or dry mix"
+            if column.any()
             else "off"
             for stream, column in zip(self._streams, preset.gains().T, strict=True)
         ]

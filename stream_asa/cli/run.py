@@ -68,10 +68,10 @@ def _follow(supervisor: Supervisor, preset: Preset) -> None:
 
 def _introduce(started: Started, preset: Preset, has_keyboard: bool) -> None:
     mono = " (mono)" if started.folded_to_mono else ""
-    priority = "real-time" if started.real_time else "normal"
+    priority = " at real-time priority" if started.real_time else ""
     say(
         f'Playing input {preset.audio.input_channel} of "{started.input_name}" to '
-        f'"{started.output_name}"{mono} at {priority} priority. Ctrl-C stops.'
+        f'"{started.output_name}"{mono}{priority}. Ctrl-C stops.'
     )
     if started.muted:
         why = (

@@ -25,7 +25,7 @@ OutOption = Annotated[
 
 
 def separate(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", readable=False)],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", readable=False)],
     out: OutOption,
     preset: Annotated[str, typer.Option(help=PRESET_HELP)] = "stems",
     plot: Annotated[
@@ -74,6 +74,8 @@ def _split(files: list[Path], out: Path, preset: Preset, plot: bool, workers: in
                 if report.problem:
                     complain("error", f"{printable(source)}: {report.problem}")
                 else:
+                    if report.warning:
+                        complain("warning", f"{printable(source)}: {report.warning}")
                     folders.append(report.job.folder)
                     say(printable(f"{source} -> {report.job.folder}"))
             else:

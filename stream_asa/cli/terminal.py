@@ -3,8 +3,11 @@
 import io
 import os
 import sys
+import unicodedata
 
 from rich.console import Console
+
+_CONTROLS = ("Cc", "Cs", "Zl", "Zp")
 
 
 def hush_native_libraries() -> None:
@@ -29,7 +32,10 @@ def console(stderr: bool = False) -> Console:
 
 def printable(text: object, keep: str = "") -> str:
     """Spells out control characters, which could break a line or drive the terminal."""
-    return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in str(text))
+    return "".join(
+        ascii(c)[1:-1] if unicodedata.category(c) in _CONTROLS and c not in keep else c
+        for c in str(text)
+    )
 
 
 def say(text: str) -> None:

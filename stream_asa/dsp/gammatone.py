@@ -1,6 +1,7 @@
 """The gammatonegram: FFT magnitudes weighted by gammatone responses (after Ellis 2009)."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stream_asa.dsp.arrays import Complexes, Doubles, Floats, Ints
 from stream_asa.dsp.framing import Framing
@@ -15,7 +16,19 @@ _STEP_ERB = 0.538
 _REACH_BANDWIDTHS = 8.0  # the response is below -72 dB from there on
 _CALIBRATION = 0.42 / 1e-6  # a 70 dB tone at 1 kHz peaks at 63 dB, as in Cusimano et al. 2024
 
-CENTRES_HZ = (228.85 + _LOWEST_HZ) * np.exp(np.arange(CHANNELS) * _STEP_ERB / 9.265) - 228.85
+ERB_KNEE_HZ, ERB_PER_NEPER = 228.85, 9.265
+
+
+def to_erb(hz: ArrayLike) -> Doubles:
+    return np.asarray(ERB_PER_NEPER * np.log1p(np.divide(hz, ERB_KNEE_HZ)))
+
+
+def to_hz(erb: ArrayLike) -> Doubles:
+    return np.asarray(ERB_KNEE_HZ * np.expm1(np.divide(erb, ERB_PER_NEPER)))
+
+
+CENTRES_ERB = to_erb(_LOWEST_HZ) + _STEP_ERB * np.arange(CHANNELS)
+CENTRES_HZ = to_hz(CENTRES_ERB)
 
 
 def channel_weights(framing: Framing) -> Doubles:

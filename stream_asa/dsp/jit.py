@@ -1,18 +1,26 @@
-"""How kernels are compiled.
+"""How kernels are compiled."""
 
-numba's cache does not notice an edit to a callee in another file, so a kernel calls only
-kernels of its own module.
-"""
-
+import hashlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import cgutils, types
+from numba.extending import intrinsic, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Enough freedom to vectorise sums, without the flags that assume there is no NaN.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+_PACKAGE = Path(__file__).parents[1]
+
+
+@cache
+def _kernel_sources_digest() -> str:
+    files = sorted(path for part in ("dsp", "plugins") for path in (_PACKAGE / part).rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
 def cached(compiler: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
@@ -23,8 +31,34 @@ def cached(compiler: Callable[..., Any], function: Callable[..., Any], **options
         return compiler(**options)(function)
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: Any) -> F:
     """Compile on first use, to code that runs without the GIL."""
-    return cast(
-        F, cached(numba.njit, function, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    compiled = cached(
+        numba.njit, function, nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options
     )
+    # numba would notice an edit only in the kernel's own file, not in a callee or a constant.
+    if index := getattr(compiled._cache, "_cache_file", None):
+        index._source_stamp = index._source_stamp, _kernel_sources_digest()
+    return cast(F, compiled)
+
+
+def record_kernel(function: F) -> F:
+    """A kernel that makes no arrays. It counts no references, so its calls cost next to nothing."""
+    return kernel(function, _nrt=False, no_cfunc_wrapper=True)
+
+
+def inner_kernel(function: F) -> F:
+    """A `record_kernel` that only other kernels call. It is compiled and cached with them."""
+    return cast(F, register_jitable(_nrt=False, fastmath=_FAST_MATH, error_model="numpy")(function))
+
+
+def _copy_record(_: Any, source: Any, target: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        size = context.get_constant(types.intp, source.size)
+        cgutils.raw_memcpy(builder, arguments[1], arguments[0], size, 1)
+
+    return (types.void(source, target), generate) if source == target else None
+
+
+copy_record: Callable[[Any, Any], None] = intrinsic(_copy_record)
+"""In kernels: copies one record over another. Plain assignment would do it byte by byte."""

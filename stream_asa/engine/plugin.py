@@ -26,8 +26,8 @@ class Plugin(ABC):
     settings_type: ClassVar[type[PluginSettings]] = PluginSettings
     needs: ClassVar[tuple[str, ...]] = ()
     """Names in `Frame.published` that an earlier plugin must provide."""
-    provides: ClassVar[tuple[str, ...]] = ()
 
+    provides: tuple[str, ...] = ()
     streams: tuple[str, ...] = ()
     """Names of the rows of its masks. Those of the last plugin that has any are the output."""
     delay_hops: int = 0

@@ -20,7 +20,7 @@ class Splitter:
     """Mono audio in, one row per stream out, `latency_samples` later.
 
     Hops are counted from the first sample that is not zero. A recording therefore gives the same
-    streams whenever it is played into a running engine as it does from a file.
+    streams from a file as when it is the first thing played into a running engine.
     """
 
     def __init__(self, chain: Sequence[Plugin], rate_hz: int, seed: int) -> None:

@@ -26,3 +26,4 @@ class Progress:
 class Outcome:
     job: Job
     problem: str | None = None
+    warning: str | None = None

@@ -19,7 +19,8 @@ MAX_CHANNELS = 256
 _BLOCK_SAMPLES = 2**16  # over all channels
 _UNKNOWN_LENGTH = 2**63 - 1
 # No playlists: they would make FFmpeg open other files and addresses.
-_FFMPEG_FORMATS = "aac,flac,matroska,mov,mp3,ogg"
+_FFMPEG_FORMATS = "aac,flac,matroska,mov,mp3,ogg,wav"
+_TAG_BYTES = 1024
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Recording:
     """An estimate, and 0 if there is none. Only the end of `blocks` is the end."""
     blocks: Iterator[Floats]
     """Each is (frames, channels)."""
+    unusable_samples: int = 0
 
 
 @contextmanager
@@ -37,8 +39,10 @@ def open_recording(path: Path) -> Iterator[Recording]:
     """libsndfile reads what it can read whole, and FFmpeg the rest.
 
     libsndfile stops early, without a word, in an MP3 whose length it has to guess and in joined
-    MP3 or Ogg files. FFmpeg, in turn, gets the length of a short Ogg file wrong.
+    or unclosed files. FFmpeg, in turn, gets the length of a short Ogg file wrong.
     """
+    if path.is_dir():
+        raise UserError("this is a folder. Name the files in it, as in FOLDER/*.wav.")
     with ExitStack() as stack:
         file = stack.enter_context(open(path, "rb", buffering=0))
         if not file.seekable():
@@ -58,7 +62,12 @@ def _with_libsndfile(file: BinaryIO, stack: ExitStack) -> Recording | None:
     except soundfile.LibsndfileError:
         return None
     joined = sound.format == "OGG" and _has_second_ogg_stream(file.name)
-    if joined or sound.format == "MP3" or sound.frames == _UNKNOWN_LENGTH:
+    if (
+        joined
+        or sound.format == "MP3"
+        or sound.frames == _UNKNOWN_LENGTH
+        or _is_unclosed(file.name)
+    ):
         return None
 
     def blocks() -> Iterator[Floats]:
@@ -69,8 +78,19 @@ def _with_libsndfile(file: BinaryIO, stack: ExitStack) -> Recording | None:
                 yield block
         except soundfile.LibsndfileError:
             raise _damaged(done / sound.samplerate) from None
+        if done < sound.frames:  # it skips a damaged stretch, which would shift all that follows
+            raise _damaged(done / sound.samplerate)
 
     return Recording(sound.samplerate, sound.channels, sound.frames, blocks())
+
+
+def _is_unclosed(path: str) -> bool:
+    """A recorder that lost power leaves a WAV file with more audio than its header says."""
+    with open(path, "rb") as file:
+        header = file.read(8)
+        file.seek(8 + int.from_bytes(header[4:], "little"))
+        beyond = file.read(_TAG_BYTES)
+    return header.startswith(b"RIFF") and len(beyond) == _TAG_BYTES and b"ID3" not in beyond[:4]
 
 
 def _has_second_ogg_stream(path: str) -> bool:
@@ -87,7 +107,7 @@ def _has_second_ogg_stream(path: str) -> bool:
 def _with_ffmpeg(file: BinaryIO, stack: ExitStack) -> Recording:
     file.seek(0)
     try:
-        options = {"format_whitelist": _FFMPEG_FORMATS}
+        options = {"format_whitelist": _FFMPEG_FORMATS, "ignore_length": "1"}
         container = stack.enter_context(
             av.open(file, "r", container_options=options, metadata_errors="ignore")
         )
@@ -133,6 +153,6 @@ def _decoded(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
 
 def _damaged(seconds: float) -> UserError:
     return UserError(
-        f"damaged or cut short after {seconds:.1f} s. "
+        f"damaged or cut short: only {seconds:.1f} s could be read. "
         "Fetch it again, or save what is left from an audio editor."
     )

@@ -10,6 +10,7 @@ from queue import SimpleQueue
 import numpy as np
 
 from stream_asa.child import Send, serve
+from stream_asa.dsp.analysis import MAX_SAMPLE
 from stream_asa.dsp.arrays import Floats
 from stream_asa.engine.splitter import Splitter
 from stream_asa.errors import UserError
@@ -26,8 +27,7 @@ _REPORT_EVERY_S = 0.1
 def main(inbox: "SimpleQueue[Job | None]", send: Send) -> None:
     for job in iter(inbox.get, None):
         try:
-            separate(job, send)
-            send(Outcome(job))
+            send(separate(job, send))
         except UserError as error:
             send(Outcome(job, str(error)))
         except OSError as error:
@@ -35,7 +35,7 @@ def main(inbox: "SimpleQueue[Job | None]", send: Send) -> None:
             send(Outcome(job, f"{error.strerror}{where}. Check the path and its permissions."))
 
 
-def separate(job: Job, send: Send) -> None:
+def separate(job: Job, send: Send) -> Outcome:
     """Nothing appears in the job's folder until all of it is complete."""
     with open_recording(job.source) as recording:
         summary = _write_stems(job, recording, send)
@@ -44,8 +44,14 @@ def separate(job: Job, send: Send) -> None:
 
         draw(summary, job.source.name, job.scratch / f"{PICTURE_NAME}.partial")
     job.folder.mkdir(exist_ok=True)
+    if (job.folder / f"{job.preset.streams()[0]}.wav").exists():  # it would show the old stems
+        (job.folder / PICTURE_NAME).unlink(missing_ok=True)
     for finished in list(job.scratch.iterdir()):
         shutil.move(finished, job.folder / finished.stem)
+    zeroed = (
+        f"{recording.unusable_samples} samples were not finite or beyond ±1000, and became zero."
+    )
+    return Outcome(job, warning=zeroed if recording.unusable_samples else None)
 
 
 def _write_stems(job: Job, recording: Recording, send: Send) -> Summary | None:
@@ -83,6 +89,7 @@ def _aligned_stems(recording: Recording, splitters: list[Splitter]) -> Iterator[
     to_drop = splitters[0].latency_samples
     tail = np.zeros((to_drop, recording.channels), np.float32)
     for block in itertools.chain(recording.blocks, [tail]):
+        recording.unusable_samples += int(block.size - np.count_nonzero(abs(block) <= MAX_SAMPLE))
         channels = zip(splitters, np.ascontiguousarray(block.T), strict=True)
         stems = np.stack([splitter.process(channel) for splitter, channel in channels], axis=-1)
         yield stems[:, to_drop:]

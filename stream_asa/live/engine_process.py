@@ -39,7 +39,7 @@ def main(inbox: "SimpleQueue[Any]", send: Send) -> None:
                 break
             processor.mixer.gains = gains[: processor.outputs]
     processor.mixer.gains = np.zeros_like(processor.mixer.gains)
-    time.sleep(2 * RAMP_S + transport.counters()[2] / processor.rate_hz)
+    time.sleep(2 * RAMP_S + transport.counters().ring_samples / processor.rate_hz)
     transport.stream.stop()
     transport.stream.close()
     devices.portaudio()._terminate()  # JACK waits for a client that leaves without saying so
@@ -77,10 +77,12 @@ def _start(preset: Preset) -> tuple[Processor, Transport, Started]:
         with real_time_for_new_threads() as real_time:
             transport.start()
     except devices.portaudio().PortAudioError as error:
+        other_rates_hz = {microphone.rate_hz, output.rate_hz} - {rate_hz}
         raise UserError(
-            f'cannot open "{microphone.name}" and "{output.name}" at {rate_hz} Hz ({error}). '
-            f"Their own rates are {microphone.rate_hz} and {output.rate_hz} Hz: set "
-            "audio.sample_rate to one that both take, and close other programs that hold them."
+            f'cannot open "{microphone.name}" and "{output.name}" at {rate_hz} Hz: '
+            f"{error.args[0].rpartition(': ')[2]}. "
+            + "".join(f"Try --set audio.sample_rate={hz}. " for hz in other_rates_hz)
+            + "Close other programs that hold them."
         ) from None
     started = Started(
         input_name=microphone.name,
@@ -89,7 +91,7 @@ def _start(preset: Preset) -> tuple[Processor, Transport, Started]:
         muted=muted,
         howl_risk=howl_risk,
         folded_to_mono=outputs < len(gains),
-        real_time=real_time,
+        real_time=real_time and bool(audio.buffer_ms),
         device_delay_s=transport.stream.latency,
     )
     return processor, transport, started
@@ -107,13 +109,13 @@ def _shared_rate_hz(microphone: devices.Device, output: devices.Device) -> int:
 
 
 def _status(processor: Processor, transport: Transport) -> Status:
-    meters = processor.take_meters()
+    readings = processor.take_readings()
     frames, dropouts, ring_samples = transport.counters()
     return Status(
         frames=frames,
-        stream_peaks=tuple(meters.stream_peaks.tolist()),
-        input_peaks=tuple(meters.input_peaks.tolist()),
-        load=meters.busy_s * processor.rate_hz / max(meters.frames, 1),
+        stream_peaks=tuple(readings.stream_peaks.tolist()),
+        input_peaks=tuple(readings.input_peaks.tolist()),
+        load=readings.busy_s * processor.rate_hz / max(readings.frames, 1),
         dropouts=dropouts,
         ring_samples=ring_samples,
     )

@@ -29,6 +29,8 @@ def would_howl(microphone: Device, output: Device, devices: list[Device]) -> boo
         return False
     heard = _real_name(microphone, "source", devices)
     played = _real_name(output, "sink", devices)
+    # One device for the speakers and the headphone socket may well be playing the speakers.
+    played = re.sub(r"(?i)(speakers?) ?/ ?headphones?", r"\1", played)
     return bool(
         _MICROPHONE.search(heard)
         and _SPEAKERS.search(played)

@@ -15,6 +15,7 @@ class Started:
     howl_risk: bool
     folded_to_mono: bool
     real_time: bool
+    """Of the worker. A callback's priority is the audio system's affair."""
     device_delay_s: tuple[float, float]
     """Input and output, as the driver reports them."""
 

@@ -11,7 +11,7 @@ from stream_asa.engine.splitter import Splitter
 from stream_asa.presets.schema import Preset
 
 
-class Meters:
+class Readings:
     def __init__(self, streams: int, inputs: int) -> None:
         self.stream_peaks = np.zeros(streams, np.float32)
         self.input_peaks = np.zeros(inputs, np.float32)
@@ -25,7 +25,7 @@ class Processor:
         self._channel = preset.audio.input_channel - 1
         self._splitter = Splitter(preset.plugins(), rate_hz, preset.seed)
         self.mixer = Mixer(gains, rate_hz, self._splitter.latency_samples)
-        self._meters = Meters(len(self._splitter.streams), inputs)
+        self._readings = Readings(len(self._splitter.streams), inputs)
 
     @classmethod
     def warmed(cls, preset: Preset, rate_hz: int, inputs: int, gains: Floats) -> "Processor":
@@ -36,17 +36,17 @@ class Processor:
 
     def process(self, captured: Floats) -> Floats:
         """Takes (frames, inputs), returns (frames, outputs)."""
-        started_s, meters = time.perf_counter(), self._meters
+        started_s, readings = time.perf_counter(), self._readings
         channels = captured.T.copy()
         streams = self._splitter.process(channels[self._channel])
         out = self.mixer.process(streams)
-        raise_peaks(channels, meters.input_peaks)
-        raise_peaks(streams, meters.stream_peaks)
-        meters.frames += len(captured)
-        meters.busy_s += time.perf_counter() - started_s
+        raise_peaks(channels, readings.input_peaks)
+        raise_peaks(streams, readings.stream_peaks)
+        readings.frames += len(captured)
+        readings.busy_s += time.perf_counter() - started_s
         return out
 
-    def take_meters(self) -> Meters:
+    def take_readings(self) -> Readings:
         """Any thread: the readings since the last call."""
-        taken, self._meters = self._meters, Meters(len(self._splitter.streams), self.inputs)
+        taken, self._readings = self._readings, Readings(len(self._splitter.streams), self.inputs)
         return taken

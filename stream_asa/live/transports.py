@@ -3,7 +3,7 @@
 import threading
 import time
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
 
 from stream_asa.dsp.arrays import Floats
 from stream_asa.live.devices import portaudio
@@ -12,6 +12,12 @@ from stream_asa.live.ring import Rings, native_callback
 
 _WORKER_BLOCK_S = 0.011
 _POLL_S = 0.001  # the callback cannot wake the worker in a way that every system has
+
+
+class Counters(NamedTuple):
+    frames: int
+    dropouts: int
+    ring_samples: int
 
 
 class Transport(ABC):
@@ -25,8 +31,7 @@ class Transport(ABC):
     def start(self) -> None: ...
 
     @abstractmethod
-    def counters(self) -> tuple[int, int, int]:
-        """Frames captured, dropouts, and the ring's delay in samples."""
+    def counters(self) -> Counters: ...
 
 
 class Direct(Transport):
@@ -40,8 +45,8 @@ class Direct(Transport):
     def start(self) -> None:
         self.stream.start()
 
-    def counters(self) -> tuple[int, int, int]:
-        return self._frames, self._dropouts, 0
+    def counters(self) -> Counters:
+        return Counters(self._frames, self._dropouts, 0)
 
     def _callback(self, heard: Floats, played: Floats, frames: int, _: Any, xrun: Any) -> None:
         try:
@@ -70,8 +75,8 @@ class Buffered(Transport):
         threading.Thread(target=self._work, name="worker", daemon=True).start()
         self.stream.start()
 
-    def counters(self) -> tuple[int, int, int]:
-        return self._rings.captured, self._rings.dropouts, self._rings.delay_samples
+    def counters(self) -> Counters:
+        return Counters(self._rings.captured, self._rings.dropouts, self._rings.delay_samples)
 
     def _work(self) -> None:
         most_frames = round(_WORKER_BLOCK_S * self._processor.rate_hz)

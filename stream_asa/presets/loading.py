@@ -73,6 +73,9 @@ def _explain(fault: ErrorDetails, tree: dict[str, Any]) -> str:
         case "value_error":
             return str(fault["ctx"]["error"])
         case "extra_forbidden":
+            for section in () if parent else ("audio", "mixer"):
+                if name in _keys((section,), tree):
+                    return f"unknown key. Did you mean '{section}.{name}'?"
             return f"unknown key. {choices(str(name), _keys(tuple(parent), tree))}"
         case "model_type":
             return f"found {found}, but it holds keys: {', '.join(_keys(fault['loc'], tree))}."

@@ -13,6 +13,8 @@ def apply(document: Document, assignment: str) -> None:
     key: Key = tuple(path.split("."))
     if not equals or not all(key):
         raise UserError(f"{origin}: write KEY=VALUE, as in --set audio.buffer_ms=0.")
+    if key == ("extends",):
+        raise UserError(f"{origin}: only a file can extend. Give '{text}' as the preset instead.")
     # Anything else stays text, so that a device such as 'USB: Audio (hw:1,0)' needs no quoting.
     is_yaml = text.startswith(("[", "{", '"', "'")) or text in ("", "null", "~")
     value = parse(text, origin)[0] if is_yaml else text

@@ -64,7 +64,9 @@ class Preset(Settings):
     description: str = Field("", exclude=True)
     seed: int = Field(0, ge=0, lt=2**63)
     audio: AudioSettings = AudioSettings()
-    chain: list[ChainEntry] = Field([PluginSettings(plugin="detector")], max_length=MAX_PLUGINS)
+    chain: list[ChainEntry] = Field(
+        [_plugin_settings({"plugin": "detector"})], max_length=MAX_PLUGINS
+    )
     routes: dict[str, Route] = Field(default_factory=dict)
     mixer: MixerSettings = MixerSettings()
 

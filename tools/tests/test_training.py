@@ -6,7 +6,7 @@ import pytest
 import soundfile
 import torch
 
-from stream_asa.plugins.detector import network as runtime
+from stream_asa.plugins.detector import graphs as runtime
 from tests.helpers import DATA, KINDS, RATE, noise, read
 from tools.training import corpus, export, graphs, pack
 from tools.training.network import Network

@@ -9,7 +9,7 @@ import torch
 
 from stream_asa.demo import DEMO_RECORDING
 from stream_asa.engine.splitter import Splitter
-from stream_asa.plugins.detector import network as runtime
+from stream_asa.plugins.detector import graphs as runtime
 from stream_asa.plugins.detector.plugin import SETTLE_HOPS
 from stream_asa.presets.loading import load
 from tools.training.front_end import FRAMING, HOP, FrontEnd

@@ -22,11 +22,18 @@ class _Graph(nn.Module):
         return tuple(self.function(*inputs))
 
 
-def _write(path: Path, graph: _Graph, inputs: dict[str, Tensor], outputs: list[str]) -> None:
+def write_graph(
+    path: Path,
+    owner: nn.Module,
+    function: Callable[..., Sequence[Tensor]],
+    inputs: dict[str, Tensor],
+    outputs: list[str],
+) -> None:
+    """`function` computes the outputs from the inputs with the weights of `owner`."""
     with warnings.catch_warnings(action="ignore"):
         # The tracing exporter stores no source paths or stack traces in the file.
         torch.onnx.export(
-            graph.eval(),
+            _Graph(owner, function).eval(),
             tuple(inputs.values()),
             path,
             input_names=list(inputs),
@@ -47,9 +54,10 @@ def write_graphs(network: Network, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     halves = [half.clone() for state in network.blank_states(1) for half in state]
     states = {f"state{number}": half for number, half in enumerate(halves)}
-    _write(
+    write_graph(
         folder / "context.onnx",
-        _Graph(network.context, context),
+        network.context,
+        context,
         {
             "previous_features": torch.zeros(BANDS, FEATURES),
             "features": torch.zeros(BANDS, FEATURES),
@@ -58,9 +66,10 @@ def write_graphs(network: Network, folder: Path) -> None:
         },
         ["context", "next_context", *(f"{name}_out" for name in states)],
     )
-    _write(
+    write_graph(
         folder / "head.onnx",
-        _Graph(network.head, head),
+        network.head,
+        head,
         {"features": torch.zeros(BANDS, FEATURES), "context": torch.zeros(POSITIONS, WIDTH)},
         ["shares", "mask_real", "mask_imag"],
     )

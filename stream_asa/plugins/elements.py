@@ -1,0 +1,24 @@
+"""Proposals of elements: what a plugin that hears passes to the tracker.
+
+An element is one unbroken sound of one kind. Times count the columns of `dsp.columns`.
+"""
+
+import numpy as np
+
+ELEMENT_KINDS = ("tone", "harmonic", "noise")
+TONE, HARMONIC, NOISE = range(len(ELEMENT_KINDS))
+
+OPEN = 2**60
+"""The offset of what is still sounding."""
+
+MAX_PROPOSALS = 48
+PROPOSAL = np.dtype(
+    [
+        ("onset", "i8"),
+        ("offset", "i8"),  # the first column without it
+        ("kind", "i8"),
+        ("hz", "f8"),  # at its onset: the frequency or f0; 0 for noise
+        ("strength", "f8"),  # from 0, an empty row, to about 1
+    ]
+)
+"""`element_proposals` is an array of `MAX_PROPOSALS` of these. A proposal keeps its row."""

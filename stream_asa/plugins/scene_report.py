@@ -1,0 +1,51 @@
+"""What the tracker publishes about sources, in seconds, Hz and dBFS."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Element:
+    kind: str
+    onset_s: float
+    offset_s: float
+    """Infinite while it sounds."""
+    hz: float | None
+    """Its mean frequency or f0. Noise has none."""
+    level_db: float
+    """RMS, at its onset."""
+    spectrum_db: tuple[float, ...] | None
+    """Of noise, at its end: the level in each Hz, at `SPECTRUM_HZ`."""
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    weight: float
+    sources: list[list[Element]]
+
+
+@dataclass(frozen=True)
+class Credit:
+    """An element, and the stream that carried it."""
+
+    stream: str
+    tenure: int
+    """Differs each time that a stream is taken by a new source."""
+    element: Element
+
+
+@dataclass(frozen=True)
+class Occupant:
+    """The source that holds a stream now."""
+
+    kind: str
+    hz: float | None
+    confidence: float
+    """The posterior's weight on its sounding at this moment."""
+
+
+@dataclass
+class Ending:
+    """What is still undecided when the audio ends."""
+
+    credits: list[Credit] = field(default_factory=list)
+    hypotheses: list[Hypothesis] = field(default_factory=list)

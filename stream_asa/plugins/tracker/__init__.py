@@ -1,0 +1,1 @@
+"""The tracker: a particle MCMC that decides which sounds are one source."""

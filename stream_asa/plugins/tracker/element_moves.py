@@ -1,0 +1,219 @@
+"""Moves that change what sounded, and so the likelihood.
+
+Each edits `world.trial` from column `start` on. It returns the log of the reverse proposal's
+density over the forward one's, or `REFUSED`. A move and its reverse are chosen equally often.
+"""
+
+import math
+
+import numpy as np
+
+from stream_asa.dsp.arrays import Record
+from stream_asa.dsp.jit import copy_record, inner_kernel
+from stream_asa.plugins.elements import HARMONIC, NOISE, OPEN
+from stream_asa.plugins.tracker.drawing import (
+    choose_source,
+    draw_element,
+    draw_traits,
+    element_log_density,
+    is_within,
+    traits_density,
+    weigh_guesses,
+)
+from stream_asa.plugins.tracker.model import LEVEL, PITCH, TILT, WIDTH
+from stream_asa.plugins.tracker.prior import trait_count
+from stream_asa.plugins.tracker.scene import count_since, insert, is_used, take
+from stream_asa.plugins.tracker.state import TICKS, WAITING_ROW
+
+REFUSED = -np.inf
+
+
+@inner_kernel
+def add(world: Record, particle: Record, element: Record, start: int, old_source: int) -> float:
+    """Puts the element in a source. Returns minus the log chance of that choice.
+
+    If it takes the place of all of `old_source` and makes a source, that keeps the old label.
+    """
+    scene = world.trial
+    if scene.size >= world.model.max_elements or not is_within(world, element, start):
+        return REFUSED
+    element.source = (
+        old_source if old_source >= 0 and not is_used(scene.sources[old_source]) else WAITING_ROW
+    )
+    world.changed_from = min(world.changed_from, element.onset)
+    log_chance = choose_source(world, particle, insert(scene, element), True)
+    return -log_chance if log_chance > REFUSED else REFUSED
+
+
+@inner_kernel
+def remove(world: Record, particle: Record, row: int, taken: Record) -> float:
+    """Returns the log chance that `add` would put it back in its source."""
+    log_chance = choose_source(world, particle, row, False)
+    take(world.trial, row, taken)
+    world.changed_from = min(world.changed_from, taken.onset)
+    return log_chance
+
+
+@inner_kernel
+def birth(world: Record, particle: Record, start: int, old_source: int) -> float:
+    born = world.spare_elements[0]
+    weigh_guesses(world, start)
+    draw_element(world, start, True, born)
+    log_ratio = add(world, particle, born, start, old_source)
+    if log_ratio == REFUSED:
+        return REFUSED
+    removable = count_since(world.trial, start)
+    return log_ratio - math.log(removable) - element_log_density(world, start, True, born)
+
+
+@inner_kernel
+def death(world: Record, particle: Record, start: int) -> float:
+    removable, dead = count_since(world.trial, start), world.spare_elements[0]
+    if removable == 0:
+        return REFUSED
+    log_ratio = remove(world, particle, world.trial.size - 1 - np.random.randint(removable), dead)
+    weigh_guesses(world, start)
+    return log_ratio + math.log(removable) + element_log_density(world, start, True, dead)
+
+
+@inner_kernel
+def replace(world: Record, particle: Record, start: int) -> float:
+    """A death and a birth at once, as when a sound turns out to be of another kind."""
+    log_ratio = death(world, particle, start)
+    if log_ratio == REFUSED:
+        return REFUSED
+    return log_ratio + birth(world, particle, start, world.spare_elements[0].source)
+
+
+@inner_kernel
+def _list_reaching(world: Record, column: int) -> int:
+    """Lists in `world.rows` the elements whose offset is `column` or later."""
+    count = 0
+    for row in range(world.trial.size):
+        if world.trial.elements[row].offset >= column:
+            world.rows[count] = row
+            count += 1
+    return count
+
+
+@inner_kernel
+def _time_step(world: Record, start: int) -> int:
+    """In ticks."""
+    reach = TICKS if np.random.random() < 0.7 else TICKS * (world.now - start)
+    return int((1 + np.random.randint(reach)) * (2 * np.random.randint(2) - 1))
+
+
+@inner_kernel
+def adjust_offset(world: Record, particle: Record, start: int) -> float:
+    """To be open is to end now."""
+    count = _list_reaching(world, start)
+    if count == 0:
+        return REFUSED
+    element = world.trial.elements[world.rows[np.random.randint(count)]]
+    old = min(element.offset, world.now)
+    new, element.offset_tick = divmod(
+        TICKS * old + element.offset_tick + _time_step(world, start), TICKS
+    )
+    if not max(start, element.onset + 1) <= new <= world.now:
+        return REFUSED
+    element.offset = OPEN if new == world.now else new
+    world.trial.sources[element.source].stale, world.changed_from = True, min(old, new)
+    return 0.0
+
+
+@inner_kernel
+def _step_trait(element: Record, trait: int, step: float) -> None:
+    """Other traits go along, so that most of the envelope stays put. No volume changes."""
+    traits = element.traits
+    if element.kind == NOISE and trait in (PITCH, WIDTH):  # its lower or its upper edge
+        traits[WIDTH] += step if trait == WIDTH else -step
+        traits[LEVEL] += step * traits[TILT]
+        trait = PITCH
+    elif element.kind == HARMONIC and trait == TILT:
+        traits[LEVEL] -= step * traits[WIDTH] / 2
+    traits[trait] += step
+
+
+@inner_kernel
+def adjust(world: Record, particle: Record, start: int) -> float:
+    """A symmetric step in the onset, the liveliness or one trait."""
+    scene, element = world.trial, world.spare_elements[0]
+    count = count_since(scene, start)
+    if count == 0:
+        return REFUSED
+    take(scene, scene.size - 1 - np.random.randint(count), element)
+    old_onset, trait = element.onset, np.random.randint(-2, trait_count(element.kind))
+    if trait == -2:
+        ticks = TICKS * old_onset + element.onset_tick + _time_step(world, start)
+        element.onset, element.onset_tick = divmod(ticks, TICKS)
+    elif trait == -1:
+        element.lively = 1 - element.lively
+    else:
+        _step_trait(element, trait, world.model.guess_sd[element.kind, trait] * np.random.normal())
+    if not is_within(world, element, start):
+        return REFUSED
+    insert(scene, element)
+    world.changed_from = min(old_onset, element.onset)
+    return 0.0
+
+
+@inner_kernel
+def _list_joinable(world: Record, start: int) -> int:
+    """Lists in `world.rows` the elements that end at `start` or later and have a successor."""
+    count = 0
+    for i in range(_list_reaching(world, start)):
+        if _successor(world.trial, world.rows[i]) >= 0:
+            world.rows[count] = world.rows[i]
+            count += 1
+    return count
+
+
+@inner_kernel
+def _successor(scene: Record, row: int) -> int:
+    for later in range(row + 1, scene.size):
+        if scene.elements[later].source == scene.elements[row].source:
+            return later
+    return -1
+
+
+@inner_kernel
+def _cut_log_density(world: Record, start: int, first: Record, second: Record) -> float:
+    end = min(second.offset, world.now)
+    holes = (end - max(first.onset + 1, start)) * (end - first.offset)
+    return math.log(traits_density(first.traits, world.model.guess_sd[first.kind], second) / holes)
+
+
+@inner_kernel
+def cut(world: Record, particle: Record, start: int) -> float:
+    scene, second = world.trial, world.spare_elements[0]
+    cuttable = _list_reaching(world, start)
+    if cuttable == 0 or scene.size >= world.model.max_elements:
+        return REFUSED
+    first = scene.elements[world.rows[np.random.randint(cuttable)]]
+    earliest, end = max(first.onset + 1, start), min(first.offset, world.now)
+    if earliest >= end:
+        return REFUSED
+    copy_record(first, second)
+    first.offset = np.random.randint(earliest, end)
+    second.onset = np.random.randint(first.offset, end)
+    draw_traits(first.kind, first.traits, world.model.guess_sd[first.kind], second)
+    first.offset_tick, second.offset_tick = second.offset_tick, first.offset_tick
+    log_ratio = math.log(cuttable) - _cut_log_density(world, start, first, second)
+    world.changed_from = first.offset
+    insert(scene, second)
+    return log_ratio - math.log(_list_joinable(world, start))
+
+
+@inner_kernel
+def join(world: Record, particle: Record, start: int) -> float:
+    scene, second = world.trial, world.spare_elements[0]
+    joinable = _list_joinable(world, start)
+    if joinable == 0:
+        return REFUSED
+    row = world.rows[np.random.randint(joinable)]
+    take(scene, _successor(scene, row), second)
+    first = scene.elements[row]
+    log_ratio = math.log(joinable) + _cut_log_density(world, start, first, second)
+    world.changed_from, first.offset = first.offset, second.offset
+    first.offset_tick = second.offset_tick
+    return log_ratio - math.log(_list_reaching(world, start))

@@ -1,0 +1,104 @@
+"""Each stream's share of each family in each channel, from the claims and the posterior."""
+
+import math
+
+from stream_asa.dsp.arrays import Floats, Record, Records
+from stream_asa.dsp.gammatone import CHANNELS
+from stream_asa.dsp.jit import inner_kernel, record_kernel
+from stream_asa.plugins.tracker.claims import (
+    ENERGY_PER_POWER,
+    held_stream,
+    main_stream,
+    update_claims,
+)
+from stream_asa.plugins.tracker.ledger import FAMILIES, NO_STREAM
+
+_HEARD_SHARE = 0.02  # of a column's energy: a stream with less counts as silent
+
+
+@inner_kernel
+def _find_habits(ledger: Record, family: int) -> bool:
+    """Shares by where the family's streams have been. Returns whether it has any."""
+    habits, found = ledger.habits, False
+    for s in range(ledger.size):
+        stream, peak = ledger.streams[s], 1e-30
+        belongs = stream.tenure > 0 and stream.family == family
+        found = found or belongs
+        for c in range(CHANNELS):
+            peak = max(peak, stream.spectrum[c])
+        for c in range(CHANNELS):
+            habits[s, c] = belongs * (stream.spectrum[c] / peak + 1e-4)
+    for c in range(CHANNELS):
+        habits[ledger.size, c] = total = ledger.rules.stranger[family] + 1e-12
+        for s in range(ledger.size):
+            total += habits[s, c]
+        for s in range(ledger.size + 1):
+            habits[s, c] /= total
+    return found
+
+
+@inner_kernel
+def _share_family(ledger: Record, voices: Records, family: int) -> None:
+    shares, unclaimed = ledger.shares[family], ledger.shares[family, ledger.size]
+    has_streams = _find_habits(ledger, family)
+    trust = 1 - ledger.rules.habit[family] * has_streams
+    for s in range(ledger.size + 1):
+        for c in range(CHANNELS):
+            shares[s, c] = s == ledger.size
+    for i in range(voices.size):
+        claim = ledger.claims[ledger.rows[i]]
+        stream = held_stream(ledger, claim, family)
+        if stream == NO_STREAM and not has_streams:
+            stream = main_stream(ledger, claim)
+        if stream != NO_STREAM:
+            for c in range(CHANNELS):
+                share = trust * voices[i].power[c] / ledger.total[c]
+                shares[stream, c] += share
+                unclaimed[c] -= share
+    for c in range(CHANNELS):
+        left, unclaimed[c] = unclaimed[c], 0
+        for s in range(ledger.size + 1):
+            shares[s, c] += left * ledger.habits[s, c]
+
+
+@inner_kernel
+def _remember(ledger: Record, voices: Records, heard: Floats, families: Floats) -> None:
+    kept, column_energy = math.exp(-1 / ledger.rules.memory), 0.0
+    for c in range(CHANNELS):
+        column_energy += ledger.total[c] * ENERGY_PER_POWER[c]
+    for s in range(ledger.size):
+        stream, energy = ledger.streams[s], 0.0
+        for c in range(CHANNELS):
+            share = 0.0
+            for family in range(FAMILIES):
+                share += ledger.shares[family, s, c] * families[family, c]
+            part = share * heard[c] * ENERGY_PER_POWER[c]
+            stream.spectrum[c] = kept * stream.spectrum[c] + part + 1e-12
+            energy += part
+        if energy > _HEARD_SHARE * column_energy:
+            stream.last_heard = ledger.now
+        stream.support = stream.loudest = 0
+    for i in range(voices.size):
+        claim = ledger.claims[ledger.rows[i]]
+        for family in range(FAMILIES):
+            s = held_stream(ledger, claim, family)
+            if s != NO_STREAM:
+                stream, loudness = ledger.streams[s], claim.energy[family] * voices[i].support
+                if loudness > stream.loudest:
+                    stream.loudest, stream.support = loudness, voices[i].support
+                    stream.kind, stream.step = voices[i].kind, voices[i].step
+
+
+@record_kernel
+def publish(ledger: Record, voices: Records, heard: Floats, floor: float, families: Floats) -> None:
+    """Takes one column. heard: (channels,) power. families: (families, channels) shares of it."""
+    ledger.now += 1
+    for c in range(CHANNELS):
+        ledger.total[c] = floor
+    for i in range(voices.size):
+        for c in range(CHANNELS):
+            ledger.total[c] += voices[i].power[c]
+    update_claims(ledger, voices, heard, families)
+    for family in range(FAMILIES):
+        _share_family(ledger, voices, family)
+    _remember(ledger, voices, heard, families)

@@ -1,0 +1,56 @@
+"""What the posterior says is sounding now, pooled over the particles by each source's label."""
+
+import numpy as np
+
+from stream_asa.dsp.arrays import Doubles, Record, Records
+from stream_asa.dsp.gammatone import CHANNELS
+from stream_asa.dsp.jit import record_kernel
+from stream_asa.plugins.tracker.likelihood import is_rendered, render
+from stream_asa.plugins.tracker.state import RING_COLUMNS
+
+MAX_VOICES = 32
+VOICE = np.dtype(
+    [
+        ("label", "i8"),
+        ("kind", "i8"),
+        ("support", "f8"),  # the weight of the particles in which it sounds
+        ("began", "i8"),  # its source's first column, or -1 if that has left the window
+        ("onset", "i8"),
+        ("step", "f8"),
+        ("power", "f4", CHANNELS),  # expected, so scaled by the support
+    ],
+    align=True,
+)
+
+
+@record_kernel
+def pool_voices(world: Record, particles: Records, weights: Doubles, voices: Records) -> int:
+    """Returns how many rows of `voices` it filled."""
+    count, column, power = 0, world.now - 1, world.powers[0]
+    for i in range(weights.size):
+        scene, lane = particles[i].scene, -1
+        for row in range(scene.size):
+            element = scene.elements[row]
+            lane += is_rendered(element, column)
+            if not is_rendered(element, column) or weights[i] < 1e-3:
+                continue
+            source, at = scene.sources[element.source], 0
+            while at < count and voices[at].label != source.label:
+                at += 1
+            if at == MAX_VOICES:
+                continue
+            voice, track = voices[at], particles[i].course.tracks[column % RING_COLUMNS, lane]
+            if at == count:
+                count += 1
+                voice.label, voice.support, first = source.label, 0, 0
+                while scene.elements[first].source != element.source:
+                    first += 1
+                voice.began = -1 if source.has_past else scene.elements[first].onset
+                for c in range(CHANNELS):
+                    voice.power[c] = 0
+            voice.kind, voice.onset, voice.step = element.kind, element.onset, track.step
+            voice.support += weights[i] * (column < element.offset)
+            render(world, element, track, column, power)
+            for c in range(CHANNELS):
+                voice.power[c] += weights[i] * power[c]
+    return count
