@@ -25,7 +25,7 @@ def read(path):
 
 def cli(*arguments, **options):
     command = [*COMMAND, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, **options)
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, **options)
     assert "Traceback" not in done.stderr
     return done
 

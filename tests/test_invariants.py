@@ -138,9 +138,10 @@ def test_any_floats_give_finite_streams_that_add_up_to_the_sane_input(values):
     assert abs(total - sane).max() <= 1e-5 * abs(sane).max() + 1e-37
 
 
-def test_memory_does_not_grow(mix):
-    separator = Separator("stems")
-    separator.process(mix[:RATE])
+@every_preset
+def test_memory_does_not_grow(preset, mix):
+    separator = Separator(preset)
+    separator.process(mix)
     tracemalloc.start()
     separator.process(mix[:RATE])
     early = tracemalloc.get_traced_memory()[0]

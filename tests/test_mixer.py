@@ -66,7 +66,11 @@ def test_mute_beats_solo_floor_and_dry():
 @pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize("hz", [110, 440, 1000, 3000])
 def test_a_start_on_a_loud_sine_neither_overshoots_nor_pops(preset, hz):
-    played = play(sine(hz, 2 * RATE), preset, *(f"routes.{kind}.gain_db=-60" for kind in KINDS))
+    played = play(
+        sine(hz, 2 * RATE),
+        preset,
+        *(f"routes.{kind}.gain_db=-60" for kind in load(preset).streams()),
+    )
     assert 0.3e-3 < abs(played).max() <= 1.0001e-3
     assert abs(np.diff(played, axis=0)).max() < 1.2e-3 * 2 * np.pi * hz / RATE
 

@@ -36,7 +36,7 @@ def test_the_level_hardly_changes_the_score(parts, mix):
 
 
 def test_clean_speech_passes_whole_and_full_band(parts):
-    speech = parts["voice"]
+    speech = above(90, parts["voice"]).astype(np.float32)  # the recording has a mains hum
     voice = separate(speech)["voice"]
     assert si_sdr_db(voice, speech) > 22
     assert level_db(above(8_000, voice)) == pytest.approx(level_db(above(8_000, speech)), abs=3)

@@ -89,9 +89,10 @@ def main() -> None:
             "Memory": f"{added_mb:.0f} MB",
         }
         if args.scenes:
-            from tools.scoring import headline, score_folder  # kept out of the memory figures
+            # Imported here, to keep it out of the memory figures.
+            from tools.scoring import HEADLINE_SETS, headline, score_folder
 
-            scores = headline(score_folder(args.scenes, maker, PEER_RATE_HZ))
+            scores = headline(score_folder(args.scenes, maker, PEER_RATE_HZ, HEADLINE_SETS))
             row |= {key: "" if value is None else f"{value:.2f}" for key, value in scores.items()}
         if number == 0:
             print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")

@@ -17,10 +17,11 @@ def main() -> None:
     parser.add_argument("--preset", default="stems")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--rate", type=int, default=48_000, help="resample the scenes to this")
+    parser.add_argument("--only", nargs="+", default=[], metavar="SET", help="default: all sets")
     args = parser.parse_args()
     try:
         make_system = partial(systems.ours, args.preset, args.rate, args.set)
-        scores = score_folder(args.scenes, make_system, args.rate)
+        scores = score_folder(args.scenes, make_system, args.rate, args.only)
     except UserError as error:
         raise SystemExit(f"error: {error}") from None
     for name, measures in scores.items():

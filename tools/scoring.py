@@ -4,7 +4,7 @@ A scene is a folder `<set>-<number>` with `mix.wav` and one WAV file for each tr
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,7 @@ from stream_asa.errors import UserError
 from tools.systems import System
 
 VOICE_SETS = ("ambience", "transient", "tonal")
+HEADLINE_SETS = (*VOICE_SETS, "four", "clean")
 _PAIRED_FLOOR_DB = -10.0
 _PESQ_RATE_HZ = 16_000
 
@@ -71,7 +72,10 @@ def si_sdr_db(estimate: Floats, truth: Floats) -> float:
 def score_scene(scene: Scene, streams: dict[str, Floats], rate_hz: int) -> dict[str, float]:
     named = [name for name in scene.parts if name in streams]
     if len(scene.parts) == 1:  # the mix is perfect already, so there is no gain to speak of
-        return {f"{name} SI-SDR": si_sdr_db(streams[name], scene.parts[name]) for name in named}
+        energies = {name: float(stream @ stream) for name, stream in streams.items()}
+        most = max(energy for name, energy in energies.items() if name != "residual")
+        alone = {f"{name} SI-SDR": si_sdr_db(streams[name], scene.parts[name]) for name in named}
+        return alone | {"in one source": most / sum(energies.values())}
 
     def gain_db(stream: str, part: str) -> float:
         truth = scene.parts[part]
@@ -93,9 +97,13 @@ def score_scene(scene: Scene, streams: dict[str, Floats], rate_hz: int) -> dict[
     return scores
 
 
-def score_folder(folder: Path, make_system: Callable[[], System], rate_hz: int) -> Scores:
+def score_folder(
+    folder: Path, make_system: Callable[[], System], rate_hz: int, only: Sequence[str] = ()
+) -> Scores:
     scores: Scores = defaultdict(lambda: defaultdict(list))
     for scene in read_scenes(folder, rate_hz):
+        if only and scene.set_name not in only:
+            continue
         for measure, value in score_scene(
             scene, make_system().separate(scene.mix), rate_hz
         ).items():

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from stream_asa.cli.terminal import console, say
 from stream_asa.live.messages import Status
+from stream_asa.plugins.scene_report import described
 from stream_asa.presets.schema import Preset
 
 _RANGE_DB = 60
@@ -53,17 +54,22 @@ class Meters:
             f"delay {1000 * delay_samples / self._rate_hz:.1f} ms + device, "
             f"load {self._load:.0%}, dropouts {status.dropouts}"
         )
+        sources = {name: described(o.kind, o.hz) for name, o in status.occupants.items()}
         if self._live:
-            self._live.update(self._bars(health, muted), refresh=True)
+            self._live.update(self._bars(sources, health, muted), refresh=True)
             self._peaks *= _FALL_PER_STATUS
         elif (now_s := status.frames / self._rate_hz) >= self._next_line_s:
             self._next_line_s = now_s + _LINE_EVERY_S
             levels = zip(self._streams, map(_level_db, self._peaks), strict=True)
-            shown = ", ".join(f"{stream} {level_db:.0f} dB" for stream, level_db in levels)
+            shown = ", ".join(
+                f"{stream} {level_db:.0f} dB"
+                + (f" ({sources[stream]})" if stream in sources else "")
+                for stream, level_db in levels
+            )
             say(f"{now_s:.0f} s: {shown} | {health}{', MUTED' * muted}")
             self._peaks[:] = 0
 
-    def _bars(self, health: str, muted: bool) -> Text:
+    def _bars(self, sources: dict[str, str], health: str, muted: bool) -> Text:
         text = Text(no_wrap=True, overflow="crop")
         for stream, peak, to in zip(self._streams, self._peaks, self._destinations, strict=True):
             level_db = _level_db(peak)
@@ -71,4 +77,5 @@ class Meters:
             colour = "red" if level_db > -1 else "yellow" if level_db > -9 else "green"
             text.append(f"\n{stream:<10} ").append("█" * lit, colour)
             text.append("·" * (_BAR_CELLS - lit), "dim").append(f" {level_db:4.0f} dB  {to}")
+            text.append(f"  {sources.get(stream, '')}".rstrip(), "cyan")
         return text.append(f"\n{health}").append("  MUTED" * muted, "bold red")

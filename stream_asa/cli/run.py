@@ -44,7 +44,9 @@ def run(
 
 
 def _follow(supervisor: Supervisor, preset: Preset) -> None:
-    started = supervisor.wait_for_start()
+    started = supervisor.wait_for_start(
+        lambda: say("Starting. The first start of a preset compiles it, which can take a minute.")
+    )
     enter = watch_for_enter() if started.muted else None
     _introduce(started, preset, has_keyboard=enter is not None)
     framing = Framing.at(started.rate_hz)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from stream_asa.dsp.analysis import Analysis, copy_sane
-from stream_asa.dsp.arrays import Floats
+from stream_asa.dsp.analysis import MAX_SAMPLE, Analysis, copy_sane
+from stream_asa.dsp.arrays import Complexes, Floats
 from stream_asa.dsp.framing import MAX_RATE_HZ, MIN_RATE_HZ, Framing
 from stream_asa.dsp.gammatone import Gammatonegram
 from stream_asa.dsp.synthesis import Synthesis
@@ -16,6 +16,25 @@ from stream_asa.engine.plugin import Plugin, output_stage
 from stream_asa.errors import UserError
 
 
+class _Channel:
+    """One signal's way from hops of audio to hops of streams."""
+
+    def __init__(self, framing: Framing, streams: int, delay_hops: int) -> None:
+        self.hop = np.zeros(framing.hop_samples, np.float32)
+        self.analysis = analysis = Analysis(framing)
+        self.synthesis = Synthesis(framing, streams)
+        # Frames that wait for a plugin's late masks, oldest first.
+        self._waiting = deque(
+            (analysis.samples.copy(), analysis.spectrum.copy()) for _ in range(delay_hops + 1)
+        )
+
+    def synthesise(self, masks: Complexes) -> None:
+        samples, spectrum = self._waiting[0]
+        samples[:], spectrum[:] = self.analysis.samples, self.analysis.spectrum
+        self._waiting.rotate(-1)
+        self.synthesis.advance(*self._waiting[0], masks)
+
+
 class Splitter:
     """Mono audio in, one row per stream out, `latency_samples` later.
 
@@ -23,7 +42,10 @@ class Splitter:
     streams from a file as when it is the first thing played into a running engine.
     """
 
-    def __init__(self, chain: Sequence[Plugin], rate_hz: int, seed: int) -> None:
+    def __init__(
+        self, chain: Sequence[Plugin], rate_hz: int, seed: int, followers: int = 0
+    ) -> None:
+        """`followers` are further channels, which the chain does not hear but its masks split."""
         if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
             raise UserError(
                 f"the sample rate is {rate_hz} Hz. "
@@ -37,17 +59,12 @@ class Splitter:
             plugin.prepare(framing, seed)
         self._stages: list[Callable[[Frame], None]] = [plugin.process for plugin in chain]
 
-        self._analysis = analysis = Analysis(framing)
-        self._gammatonegram = Gammatonegram(framing)
-        self._synthesis = Synthesis(framing, len(self.streams))
+        self._channels = [
+            _Channel(framing, len(self.streams), stage.delay_hops) for _ in range(1 + followers)
+        ]
+        self._gammatonegram, heard = Gammatonegram(framing), self._channels[0].analysis
         masks = np.zeros((len(self.streams), framing.bins), np.complex64)
-        levels_db = self._gammatonegram.levels_db
-        self._frame = Frame(analysis.samples, analysis.spectrum, levels_db, masks)
-        # Frames that wait for a plugin's late masks, oldest first.
-        self._waiting = deque(
-            (analysis.samples.copy(), analysis.spectrum.copy()) for _ in range(stage.delay_hops + 1)
-        )
-        self._hop = np.zeros(framing.hop_samples, np.float32)
+        self._frame = Frame(heard.samples, heard.spectrum, self._gammatonegram.levels_db, masks)
         self._filled = 0
         self._begun = False
 
@@ -57,36 +74,41 @@ class Splitter:
 
     def process(self, block: Floats) -> Floats:
         """Takes contiguous (n,), returns (streams, n)."""
-        out = np.empty((len(self.streams), len(block)), np.float32)
-        done = 0 if self._begun else self._pass_leading_zeros(block, out)
-        while done < len(block):
-            count = min(len(block) - done, len(self._hop) - self._filled)
+        streams: Floats = self.process_channels(block[None])[0]
+        return streams
+
+    def process_channels(self, blocks: Floats) -> Floats:
+        """Takes contiguous (1 + followers, n), returns (1 + followers, streams, n)."""
+        hop_samples, length = self.framing.hop_samples, blocks.shape[1]
+        out = np.empty((len(blocks), len(self.streams), length), np.float32)
+        done = 0 if self._begun else self._pass_leading_zeros(blocks, out)
+        while done < length:
+            count = min(length - done, hop_samples - self._filled)
             outer, inner = slice(done, done + count), slice(self._filled, self._filled + count)
-            copy_sane(block[outer], self._hop[inner])
-            out[:, outer] = self._synthesis.hop[:, inner]
+            for row, channel in enumerate(self._channels):
+                copy_sane(blocks[row, outer], channel.hop[inner])
+                out[row, :, outer] = channel.synthesis.hop[:, inner]
             done, self._filled = outer.stop, inner.stop
-            if self._filled == len(self._hop):
+            if self._filled == hop_samples:
                 self._advance()
                 self._filled = 0
         return out
 
-    def _pass_leading_zeros(self, block: Floats, out: Floats) -> int:
-        sane = np.empty_like(block)
-        copy_sane(block, sane)
-        self._begun = bool(sane.any())
-        count = int((sane != 0).argmax()) if self._begun else len(block)
-        out[:, :count] = 0
+    def _pass_leading_zeros(self, blocks: Floats, out: Floats) -> int:
+        sounding = ((blocks != 0) & (abs(blocks) <= MAX_SAMPLE)).any(axis=0)
+        self._begun = bool(sounding.any())
+        count = int(sounding.argmax()) if self._begun else len(sounding)
+        out[:, :, :count] = 0
         self._frame.end_sample += count
         return count
 
     def _advance(self) -> None:
         frame = self._frame
-        frame.end_sample += len(self._hop)
-        self._analysis.advance(self._hop)
+        frame.end_sample += self.framing.hop_samples
+        for channel in self._channels:
+            channel.analysis.advance(channel.hop)
         self._gammatonegram.update(frame.spectrum)
         for stage in self._stages:
             stage(frame)
-        samples, spectrum = self._waiting[0]
-        samples[:], spectrum[:] = frame.samples, frame.spectrum
-        self._waiting.rotate(-1)
-        self._synthesis.advance(*self._waiting[0], frame.masks)
+        for channel in self._channels:
+            channel.synthesise(frame.masks)

@@ -1,6 +1,7 @@
 """Draws the gammatonegram, coloured by stream, above each stream's level."""
 
 import warnings
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -8,19 +9,22 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 
 from stream_asa.dsp.arrays import Doubles
 from stream_asa.dsp.gammatone import CENTRES_HZ, CHANNELS
 from stream_asa.files.summary import Summary
+from stream_asa.plugins.scene_report import Credit, described
 
 # Okabe and Ito's palette, which the colour-blind can tell apart. The remainder is always blue.
-_COLOURS = ("#E69F00", "#009E73", "#CC79A7", "#F0E442", "#D55E00", "#FFFFFF")
+_COLOURS = ("#E69F00", "#009E73", "#CC79A7", "#F0E442", "#D55E00", "#FFFFFF", "#999999", "#0072B2")
 _REMAINDER_COLOUR = "#56B4E9"
 _RANGE_DB = 50
+_MAX_ELEMENTS, _MAX_NAMED = 600, 12
 _TICKS_HZ = (100, 250, 500, 1000, 2000, 4000, 8000)
 
 
-def draw(summary: Summary, title: str, path: Path) -> None:
+def draw(summary: Summary, credits: list[Credit], title: str, path: Path) -> None:
     power = summary.power().astype(np.float64) + 1e-6
     colours = [_COLOURS[i % len(_COLOURS)] for i in range(len(summary.streams) - 1)]
     colours.append(_REMAINDER_COLOUR)
@@ -33,6 +37,7 @@ def draw(summary: Summary, title: str, path: Path) -> None:
         )
         top.set_title(title.encode(errors="replace").decode(), loc="left", parse_math=False)
         _draw_gammatonegram(top, power, colours, end_s)
+        _draw_elements(top, credits, dict(zip(summary.streams, colours, strict=True)), end_s)
         levels_db = 10 * np.log10(power.sum(axis=2))
         heights_db = levels_db - (max(levels_db.max(), _RANGE_DB) - _RANGE_DB)
         times_s = (np.arange(len(power)) + 0.5) * summary.column_s
@@ -41,10 +46,53 @@ def draw(summary: Summary, title: str, path: Path) -> None:
         ):
             lane.fill_between(times_s, height_db.clip(0), color=colour, linewidth=0)
             lane.set(ylim=(0, _RANGE_DB), yticks=[])
-            lane.set_ylabel(name, color=colour, rotation=0, ha="right", va="center", weight="bold")
+            lane.set_ylabel(
+                _lane_name(name, credits, end_s),
+                color=colour,
+                rotation=0,
+                ha="right",
+                va="center",
+                weight="bold",
+            )
             lane.spines[["top", "left", "right"]].set_visible(False)
         lanes[-1].set(xlabel="time (s)", xlim=(0, end_s))
         figure.savefig(path, format="png", dpi=110)
+
+
+def _length_s(credit: Credit, end_s: float) -> float:
+    return min(credit.element.offset_s, end_s) - credit.element.onset_s
+
+
+def _lane_name(stream: str, credits: list[Credit], end_s: float) -> str:
+    """With the kind that the stream has held most, and its median pitch. Pitch is worth more."""
+    own = [credit for credit in credits if credit.stream == stream]
+    seconds: dict[str, float] = defaultdict(float)
+    for credit in own:
+        seconds[credit.element.kind] += _length_s(credit, end_s) * (5 if credit.element.hz else 1)
+    if not own:
+        return stream
+    kind = max(seconds, key=seconds.__getitem__)
+    pitches = [c.element.hz for c in own if c.element.kind == kind and c.element.hz]
+    return f"{stream}\n{described(kind, float(np.median(pitches)) if pitches else None)}"
+
+
+def _draw_elements(
+    axes: Axes, credits: list[Credit], colours: dict[str, str], end_s: float
+) -> None:
+    """Marks the longest pitched elements, and names a few."""
+    pitched = sorted((c for c in credits if c.element.hz), key=lambda c: -_length_s(c, end_s))
+    outline = [withStroke(linewidth=3, foreground="black")]
+    named: set[tuple[int, int]] = set()
+    for credit in pitched[:_MAX_ELEMENTS]:
+        element, colour = credit.element, colours[credit.stream]
+        height = float(np.interp(element.hz or 0, CENTRES_HZ, np.arange(CHANNELS)))
+        span_s = element.onset_s, min(element.offset_s, end_s)
+        axes.plot(span_s, (height, height), color=colour, linewidth=1.2, path_effects=outline)
+        place = round(6 * element.onset_s / end_s), round(height / 6)
+        if len(named) < _MAX_NAMED and place not in named:
+            named.add(place)
+            text = described(element.kind, element.hz)
+            axes.text(span_s[0], height + 1, text, size=8, path_effects=outline, clip_on=True)
 
 
 def _draw_gammatonegram(axes: Axes, power: Doubles, colours: list[str], end_s: float) -> None:

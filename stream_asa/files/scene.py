@@ -8,7 +8,7 @@ from typing import Any
 
 from stream_asa.dsp.gammatone import CENTRES_HZ
 from stream_asa.engine.frame import Frame
-from stream_asa.plugins.scene_report import Credit, Element, Ending, Hypothesis
+from stream_asa.plugins.scene_report import Credit, Element, Ending, Hypothesis, described
 from stream_asa.plugins.tracker.state import SPECTRUM_STEP
 
 FORMAT_VERSION = 1
@@ -32,7 +32,7 @@ class SceneLog:
 
 
 def write_scene(ending: Ending, end_s: float, path: Path) -> None:
-    def described(elements: Sequence[Element]) -> dict[str, Any]:
+    def source_entry(elements: Sequence[Element]) -> dict[str, Any]:
         entries = [_entry(element, end_s) for element in elements if element.onset_s < end_s]
         return {"kind": elements[0].kind, "elements": entries}
 
@@ -46,11 +46,14 @@ def write_scene(ending: Ending, end_s: float, path: Path) -> None:
         "version": FORMAT_VERSION,
         "spectrum_hz": SPECTRUM_HZ.round(1).tolist(),
         "sources": nonempty(
-            {"stream": stream, "tenure": tenure} | described(elements)
+            {"stream": stream, "tenure": tenure} | source_entry(elements)
             for (stream, tenure, _), elements in published.items()
         ),
         "hypotheses": [
-            {"weight": hypothesis.weight, "sources": nonempty(map(described, hypothesis.sources))}
+            {
+                "weight": hypothesis.weight,
+                "sources": nonempty(map(source_entry, hypothesis.sources)),
+            }
             for hypothesis in ending.hypotheses
         ],
     }
@@ -73,6 +76,5 @@ def write_labels(ending: Ending, end_s: float, path: Path) -> None:
         for credit in ending.credits:
             element = credit.element
             if element.onset_s < end_s:
-                pitch = f" {element.hz:.0f} Hz" if element.hz else ""
                 span = f"{element.onset_s:.6f}\t{min(element.offset_s, end_s):.6f}"
-                file.write(f"{span}\t{credit.stream} {element.kind}{pitch}\n")
+                file.write(f"{span}\t{credit.stream} {described(element.kind, element.hz)}\n")

@@ -12,15 +12,16 @@ import numpy as np
 from stream_asa.child import Send, serve
 from stream_asa.dsp.analysis import MAX_SAMPLE
 from stream_asa.dsp.arrays import Floats
-from stream_asa.engine.splitter import Splitter
 from stream_asa.errors import UserError
+from stream_asa.files.channels import Apart, Together
 from stream_asa.files.folders import source_tag
 from stream_asa.files.messages import Job, Outcome, Progress
 from stream_asa.files.reading import Recording, open_recording
+from stream_asa.files.scene import SceneLog, write_labels, write_scene
 from stream_asa.files.summary import Summary
 from stream_asa.files.writing import StemWriter
 
-PICTURE_NAME = "gammatonegram.png"
+PICTURE_NAME, SCENE_NAME, LABELS_NAME = "gammatonegram.png", "scene.json", "labels.txt"
 _REPORT_EVERY_S = 0.1
 
 
@@ -37,62 +38,69 @@ def main(inbox: "SimpleQueue[Job | None]", send: Send) -> None:
 
 def separate(job: Job, send: Send) -> Outcome:
     """Nothing appears in the job's folder until all of it is complete."""
+    is_tracked = any("credits" in plugin.provides for plugin in job.preset.plugins())
     with open_recording(job.source) as recording:
-        summary = _write_stems(job, recording, send)
-    if summary:
+        channels: Apart | Together = (
+            Together(job.preset, recording, job.source)
+            if is_tracked and recording.channels > 1
+            else Apart(job.preset, recording)
+        )
+        first = channels.splitters[0]
+        summary, log = Summary(first.framing, first.streams, len(channels.splitters)), SceneLog()
+        for splitter in channels.splitters if job.plot else ():
+            splitter.watch(summary.add)
+        if is_tracked:
+            first.watch(log.add)
+        frames = _write_stems(job, recording, channels, send)
+
+    ending, end_s = log.ending(), frames / recording.rate_hz
+    if is_tracked:
+        write_scene(ending, end_s, job.scratch / f"{SCENE_NAME}.partial")
+        write_labels(ending, end_s, job.scratch / f"{LABELS_NAME}.partial")
+    if job.plot:
         from stream_asa.files.picture import draw  # matplotlib is slow to load
 
-        draw(summary, job.source.name, job.scratch / f"{PICTURE_NAME}.partial")
+        summary.extend_to(frames)
+        draw(summary, ending.credits, job.source.name, job.scratch / f"{PICTURE_NAME}.partial")
+    _move_into_place(job)
+    zeroed = f"{recording.unusable_samples} samples were not finite or beyond ±1000, and are zero."
+    return Outcome(job, warning=zeroed if recording.unusable_samples else None)
+
+
+def _move_into_place(job: Job) -> None:
     job.folder.mkdir(exist_ok=True)
     if (job.folder / f"{job.preset.streams()[0]}.wav").exists():  # it would show the old stems
         (job.folder / PICTURE_NAME).unlink(missing_ok=True)
     for finished in list(job.scratch.iterdir()):
         shutil.move(finished, job.folder / finished.stem)
-    zeroed = (
-        f"{recording.unusable_samples} samples were not finite or beyond ±1000, and became zero."
-    )
-    return Outcome(job, warning=zeroed if recording.unusable_samples else None)
 
 
-def _write_stems(job: Job, recording: Recording, send: Send) -> Summary | None:
-    # Channels are separated one by one: a downmix would cancel anti-phase sound.
-    splitters = [
-        Splitter(job.preset.plugins(), recording.rate_hz, job.preset.seed)
-        for _ in range(recording.channels)
-    ]
-    streams, summary = splitters[0].streams, None
-    if job.plot:
-        summary = Summary(splitters[0].framing, streams, recording.channels)
-        for splitter in splitters:
-            splitter.watch(summary.add)
+def _write_stems(job: Job, recording: Recording, channels: Apart | Together, send: Send) -> int:
+    """Returns their length."""
     with ExitStack() as stack:
         kind = recording.rate_hz, recording.channels, source_tag(job.source)
         writers = [
             stack.enter_context(closing(StemWriter(job.scratch / f"{stream}.wav.partial", *kind)))
-            for stream in streams
+            for stream in job.preset.streams()
         ]
         done, reported_at = 0, 0.0
-        for stems in _aligned_stems(recording, splitters):
+        for stems in _aligned_stems(recording, channels):
             for writer, stem in zip(writers, stems, strict=True):
                 writer.write(stem)
             done += stems.shape[1]
             if recording.expected_frames and time.monotonic() > reported_at + _REPORT_EVERY_S:
                 reported_at = time.monotonic()
                 send(Progress(job, min(done / recording.expected_frames, 1)))
-    if summary:
-        summary.extend_to(done)
-    return summary
+    return done
 
 
-def _aligned_stems(recording: Recording, splitters: list[Splitter]) -> Iterator[Floats]:
+def _aligned_stems(recording: Recording, channels: Apart | Together) -> Iterator[Floats]:
     """Yields (streams, frames, channels), with the engine's delay taken out."""
-    to_drop = splitters[0].latency_samples
+    to_drop = channels.splitters[0].latency_samples
     tail = np.zeros((to_drop, recording.channels), np.float32)
     for block in itertools.chain(recording.blocks, [tail]):
         recording.unusable_samples += int(block.size - np.count_nonzero(abs(block) <= MAX_SAMPLE))
-        channels = zip(splitters, np.ascontiguousarray(block.T), strict=True)
-        stems = np.stack([splitter.process(channel) for splitter, channel in channels], axis=-1)
-        yield stems[:, to_drop:]
+        yield channels.split(block)[:, to_drop:]
         to_drop = max(to_drop - len(block), 0)
 
 

@@ -118,6 +118,7 @@ def _status(processor: Processor, transport: Transport) -> Status:
         load=readings.busy_s * processor.rate_hz / max(readings.frames, 1),
         dropouts=dropouts,
         ring_samples=ring_samples,
+        occupants=processor.occupants,
     )
 
 

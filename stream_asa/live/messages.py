@@ -3,7 +3,9 @@
 In the other direction go the preset, once, and then gain matrices.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from stream_asa.plugins.scene_report import Occupant
 
 
 @dataclass(frozen=True)
@@ -30,3 +32,4 @@ class Status:
     load: float
     dropouts: int
     ring_samples: int
+    occupants: dict[str, Occupant] = field(default_factory=dict)

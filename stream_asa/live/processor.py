@@ -6,8 +6,10 @@ import numpy as np
 
 from stream_asa.dsp.arrays import Floats
 from stream_asa.dsp.mixing import raise_peaks
+from stream_asa.engine.frame import Frame
 from stream_asa.engine.mixer import Mixer
 from stream_asa.engine.splitter import Splitter
+from stream_asa.plugins.scene_report import Occupant
 from stream_asa.presets.schema import Preset
 
 
@@ -26,6 +28,11 @@ class Processor:
         self._splitter = Splitter(preset.plugins(), rate_hz, preset.seed)
         self.mixer = Mixer(gains, rate_hz, self._splitter.latency_samples)
         self._readings = Readings(len(self._splitter.streams), inputs)
+        self.occupants: dict[str, Occupant] = {}
+        self._splitter.watch(self._note_occupants)
+
+    def _note_occupants(self, frame: Frame) -> None:
+        self.occupants = frame.published.get("occupants", self.occupants)
 
     @classmethod
     def warmed(cls, preset: Preset, rate_hz: int, inputs: int, gains: Floats) -> "Processor":

@@ -1,6 +1,6 @@
 """The control process's hold on the engine process."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
 
 from stream_asa.child import Child, Ended, Failed
@@ -10,7 +10,7 @@ from stream_asa.presets.schema import Preset
 
 # Patience is counted in waits, not by the clock, so that Ctrl-Z or a sleep is not a fault.
 _WAIT_S = 0.05
-_START_PATIENCE_S = 120.0  # a first start compiles
+_SLOW_START_S, _START_PATIENCE_S = 4.0, 300.0  # a first start compiles
 _SILENCE_PATIENCE_S = 5.0
 _STOP_GRACE_S = 1.0
 
@@ -29,8 +29,10 @@ class Supervisor:
     def close(self) -> None:
         self._engine.stop(_STOP_GRACE_S if self._playing else 0)
 
-    def wait_for_start(self) -> Started:
-        for _ in range(round(_START_PATIENCE_S / _WAIT_S)):
+    def wait_for_start(self, on_slow: Callable[[], None]) -> Started:
+        for waits in range(round(_START_PATIENCE_S / _WAIT_S)):
+            if waits == round(_SLOW_START_S / _WAIT_S):
+                on_slow()
             if isinstance(message := self._receive(), Started):
                 self._playing = True
                 return message

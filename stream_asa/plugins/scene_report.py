@@ -3,6 +3,10 @@
 from dataclasses import dataclass, field
 
 
+def described(kind: str, hz: float | None) -> str:
+    return f"{kind} {hz:.0f} Hz" if hz else kind
+
+
 @dataclass(frozen=True)
 class Element:
     kind: str
@@ -14,7 +18,7 @@ class Element:
     level_db: float
     """RMS, at its onset."""
     spectrum_db: tuple[float, ...] | None
-    """Of noise, at its end: the level in each Hz, at `SPECTRUM_HZ`."""
+    """Of noise, at its end: the level in each Hz, at every second gammatone channel."""
 
 
 @dataclass(frozen=True)

@@ -105,7 +105,7 @@ class Run:
         return wait_for(psutil.Process(self.process.pid).children)[0]
 
     def playing(self):
-        wait_for(lambda: "dropouts" in self.stdout or self.process.poll() is not None)
+        wait_for(lambda: "dropouts" in self.stdout or self.process.poll() is not None, 240)
         assert self.process.poll() is None, self.stderr
         return self
 

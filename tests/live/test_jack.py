@@ -10,7 +10,8 @@ import pytest
 import soundfile
 from scipy.signal import correlate
 
-from tests.helpers import KINDS, RATE, cli, level_db, noise, read, wait_for
+from stream_asa.presets.loading import load
+from tests.helpers import RATE, cli, level_db, noise, read, wait_for
 
 # On a busy test machine the worker needs more slack than a show would give it.
 ROOMY = "audio.buffer_ms=300"
@@ -36,22 +37,34 @@ def is_gone(process):
 
 
 @pytest.mark.parametrize(
-    ("buffer", "rate", "period"),
-    [(DIRECT, 48_000, 256), (DIRECT, 96_000, 1024), (ROOMY, 48_000, 256), (ROOMY, 44_100, 128)],
+    ("preset", "buffer", "rate", "period"),
+    [
+        ("stems", DIRECT, 48_000, 256),
+        ("stems", DIRECT, 96_000, 1024),
+        ("stems", ROOMY, 48_000, 256),
+        ("stems", ROOMY, 44_100, 128),
+        ("sources", DIRECT, 48_000, 256),
+        ("sources", ROOMY, 48_000, 256),
+    ],
 )
 def test_live_outputs_equal_the_file_result_at_the_printed_delay(
-    jack_server, run, mix, tmp_path, buffer, rate, period
+    jack_server, run, mix, tmp_path, preset, buffer, rate, period
 ):
-    server, audio = jack_server(rate, period), mix[2 * RATE : 5 * RATE]
-    running = run(server, "stems", "--input", "sys", "--output", "sys", settings=[buffer]).playing()
-    outputs = server.loop(audio, 4)
+    server, audio, streams = (
+        jack_server(rate, period),
+        mix[2 * RATE : 5 * RATE],
+        load(preset).streams(),
+    )
+    running = run(server, preset, "--input", "sys", "--output", "sys", settings=[buffer]).playing()
+    outputs = server.loop(audio, len(streams))
+    assert preset == "stems" or re.search(r"source1 -\d+ dB \((noise|\w+ \d+ Hz)\)", running.stdout)
     assert running.ctrl_c() == 0
     delay = measured_delay(audio, outputs)
     assert delay == printed_delay(running)
 
     soundfile.write(tmp_path / "a.wav", audio, rate, "FLOAT")
-    cli("separate", tmp_path / "a.wav", "-o", tmp_path)
-    for kind, output in zip(KINDS, outputs, strict=True):
+    cli("separate", tmp_path / "a.wav", "-o", tmp_path, "--preset", preset)
+    for kind, output in zip(streams, outputs, strict=True):
         assert np.array_equal(output[delay:], read(tmp_path / f"a/{kind}.wav")[:-delay]), kind
 
 

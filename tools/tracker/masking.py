@@ -79,8 +79,9 @@ def abrupt_or_gradual(ear: Listener) -> Iterator[Check]:
 
         def are_two(sources: Sources) -> bool:
             middle_s = 1.05 / ear.tempo
-            return 2 <= sum(
-                e.kind == "noise" and covers(e, middle_s, middle_s) for s in sources for e in s
+            return (
+                sum(e.kind == "noise" and covers(e, middle_s, middle_s) for s in sources for e in s)
+                >= 2
             )
 
         return ear.expect(stimulus, are_two)
@@ -137,7 +138,6 @@ def completion(ear: Listener) -> Iterator[Check]:
 def completion_by_level(ear: Listener) -> Iterator[Check]:
     """What is filled in follows the target, up to what the masker could hide."""
     heard_db = [_middle_db(ear, _flanks(db), [(500, 2500, 40 - db)]) for db in range(5, 35, 5)]
-    yield from (Check(f"target at {5 * n}", db) for n, db in enumerate(heard_db, 1))
     listeners_db = 2, 7, 10, 8, 4.5, 0
     yield Check("correlation with listeners", np.corrcoef(heard_db, listeners_db)[0, 1], 0.7)
     yield Check("place of the peak", float(np.argmax(heard_db)) + 1, 3, 4)

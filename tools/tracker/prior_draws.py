@@ -25,7 +25,8 @@ def draw_source(model: Model, onset: int, columns: int, rng: Generator) -> list[
     temper = rng.choice(TEMPERS, p=np.asarray(model.temper_chance)[kind])
     own = rng.normal(np.asarray(model.trait_mean)[kind], np.asarray(model.trait_sd)[kind])
     drift_sd, jitter_sd = (np.asarray(sd)[kind, temper] for sd in (model.drift_sd, model.jitter_sd))
-    drift, elements = rng.normal(0, drift_sd), []
+    drift = rng.normal(0, drift_sd)
+    elements: list[Element] = []
     recent = gaps_s = livelies = 0.0
     while onset < columns:
         duration_s = rng.lognormal(model.log_duration_mean, model.log_duration_sd)

@@ -113,8 +113,8 @@ def competition(ear: Listener) -> Iterator[Check]:
 
         return ear.expect(tone_sequence(hz * 4, 70, spacing_s - 0.01, spacing_s), is_paired)
 
-    isolating = (2800, 1556, 600, 333), (600, 333, 2800, 1556)
-    isolating += (2800, 2642, 1556, 1468), (333, 314, 600, 566)
+    isolating = [(2800, 1556, 600, 333), (600, 333, 2800, 1556)]
+    isolating += [(2800, 2642, 1556, 1468), (333, 314, 600, 566)]
     absorbing = (2800, 1556, 2642, 1468), (600, 333, 566, 314), (2800, 600, 1468, 314)
     yield Check("isolating sets, third best", sorted(paired(*s) for s in isolating)[1], 0.5)
     yield Check("absorbing sets, most", max(paired(*s) for s in absorbing), at_most=0.2)

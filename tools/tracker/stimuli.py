@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 from scipy import fft
 
 from stream_asa.dsp.arrays import Doubles
@@ -38,7 +39,9 @@ def tone(hz: float, level_db: float, seconds: float, ramp_s: float = 0.01) -> Do
     return ramped(partials([(hz, level_db)], seconds), ramp_s)
 
 
-def shaped_noise(gain: Callable[[Doubles], Doubles], seconds: float, rng: Generator) -> Doubles:
+def shaped_noise(
+    gain: Callable[[Doubles], NDArray[np.floating]], seconds: float, rng: Generator
+) -> Doubles:
     """`gain` gives the RMS in each Hz."""
     count = len(_times(seconds))
     white = fft.rfft(rng.standard_normal(count)) * (RATE / 2) ** 0.5

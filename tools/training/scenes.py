@@ -24,6 +24,7 @@ _CASTS = {
     "0100": 1, "0010": 1, "0001": 1.5, "0101": 2, "0011": 2, "0110": 1, "0111": 2.5,
 }  # fmt: skip
 _RESPONSES = 192
+_HUSH_CHANCE = 0.16
 
 
 class Shelf:
@@ -78,6 +79,12 @@ class SceneMixer:
         cast = self._casts[torch.bucketize(self._uniform(batch)[:, 0], self._cast_cumulative)]
         in_room = self._uniform(batch) < 0.2
         sample_rate_limit = self._pick(self._limits, self._uniform(batch) < 0.22)
+        # Some scenes break a silence, most of them with a word that begins with a hiss.
+        hushed = self._uniform(batch) < _HUSH_CHANCE
+        cast = torch.where(hushed & (self._uniform(batch) < 0.6), self._casts[0], cast)
+        entry = ((0.1 + 0.5 * self._uniform(batch)) * self._length).long() * hushed
+        since_entry = torch.arange(self._length, device=self._device) - entry
+        gate = (since_entry / (1 + 700 * self._uniform(batch))).clamp(0, 1)
         parts = []
         for kind in range(len(CORPUS_KINDS)):
             spectrum = self._source(kind, batch)
@@ -90,15 +97,30 @@ class SceneMixer:
             part = torch.fft.irfft(spectrum)
             # An excerpt that fell on a pause stays quiet.
             part /= part.square().mean(1, keepdim=True).sqrt().clamp(min=0.15)
-            parts.append(part * self._level(kind, cast[:, kind, None]))
+            if kind == 0:
+                start = self._hiss_start(part) * (hushed & (self._uniform(batch) < 0.7))
+                part = part.gather(1, (since_entry + start) % self._length)
+            parts.append(part * self._level(kind, cast[:, kind, None], gate))
+        dither = torch.randn_like(gate) * self._gain(batch, -85, -45)
+        parts[-1] += dither * (hushed & (self._uniform(batch) < 0.5))
         return torch.stack(parts, 1) * self._gain(batch, -58, -14)[:, None]
 
-    def _level(self, kind: int, present: Tensor) -> Tensor:
+    @staticmethod
+    def _hiss_start(speech: Tensor) -> Tensor:
+        """Just before the 40 ms that are most like an s or a t."""
+        hops = speech.unflatten(1, (-1, HOP))
+        power, change = (
+            torch.avg_pool1d(x.square().mean(2), 8, 1) for x in (hops, hops.diff(dim=2))
+        )
+        return HOP * ((change / (power + 0.01)).argmax(1, keepdim=True) - 2)
+
+    def _level(self, kind: int, present: Tensor, gate: Tensor) -> Tensor:
         count = len(present)
         if kind == 0:
-            return present.float()
+            return present * gate
         faint = self._uniform(count) < 0.1
         level = present * torch.where(faint, self._gain(count, -35, -14), self._gain(count, -14, 5))
+        level = level * gate
         if CORPUS_KINDS[kind] == "noise":  # real silence has a floor
             level += (self._uniform(count) < 0.25) * self._gain(count, -70, -40)
         return level

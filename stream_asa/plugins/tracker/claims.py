@@ -13,7 +13,7 @@ from stream_asa.plugins.tracker.ledger import FAMILIES, MAX_CLAIMS, NO_STREAM
 ENERGY_PER_POWER = np.gradient(CENTRES_HZ) ** -0.75
 """Wide channels overstate a sound's energy: by their width for noise, by less for a tone."""
 _SURE_SUPPORT = 0.6
-_OLD_COLUMNS = 100
+_ESTABLISHED_SIBLINGS, _PARTED_LIKENESS = 5, 0.7
 _IDLE_COLUMNS = 280
 
 
@@ -103,12 +103,21 @@ def _vacancy(ledger: Record, family: int) -> int:
 @inner_kernel
 def _place(ledger: Record, claim: Record, voice: Record, family: int) -> None:
     rules, spectrum = ledger.rules, claim.spectra[family]
-    # Tones that the sampler has parted from their source are meant to leave its stream.
-    has_left = voice.kind == TONE and ledger.now - voice.began > _OLD_COLUMNS + 4 * claim.supported
+    row = find_claim(ledger, voice.predecessor)
+    home = main_stream(ledger, ledger.claims[row]) if row >= 0 else NO_STREAM
+    # Tones that the sampler has parted from those that they alternate with leave their stream.
+    shared = home != NO_STREAM and ledger.streams[home].last_label != voice.predecessor
+    has_left = shared and voice.kind == TONE and voice.siblings >= _ESTABLISHED_SIBLINGS
     best, most = NO_STREAM, -np.inf
     for s in range(ledger.size):
         stream = ledger.streams[s]
-        needed = rules.alike[family] if stream.family == family and not has_left else rules.same
+        needed = rules.alike[family] if stream.family == family else rules.same
+        if s == home:
+            needed = (
+                _PARTED_LIKENESS
+                if has_left
+                else needed - rules.kinship[family] * (stream.family == family)
+            )
         margin = _likeness(spectrum, stream.spectrum) - needed
         if stream.tenure and margin > most:
             best, most = s, margin
@@ -123,6 +132,7 @@ def _place(ledger: Record, claim: Record, voice: Record, family: int) -> None:
         for c in range(CHANNELS):
             stream.spectrum[c] = spectrum[c]
     claim.streams[family], claim.tenures[family] = best, ledger.streams[best].tenure
+    ledger.streams[best].last_label = claim.label
 
 
 @inner_kernel

@@ -10,7 +10,7 @@ from stream_asa.plugins.elements import ELEMENT_KINDS, MAX_PROPOSALS, OPEN
 from stream_asa.plugins.tracker.model import TRAITS
 from stream_asa.plugins.tracker.prior import source_log_prior, trait_count
 from stream_asa.plugins.tracker.scene import assign, free_source, is_used
-from stream_asa.plugins.tracker.state import MAX_SOURCES, TICKS
+from stream_asa.plugins.tracker.state import MAX_SOURCES, TICKS, WAITING_ROW
 
 _KINDS = len(ELEMENT_KINDS)
 _JITTER_DECAY = 0.4
@@ -99,7 +99,7 @@ def density_near(world: Record, guess: Record, element: Record) -> float:
         trusted = _jitter_chance(element.offset - guess.offset) * (element.offset != OPEN)
     offset = _TRUST * trusted + (1 - _TRUST) * _any_offset_chance(world, element)
     traits = traits_density(guess.traits, guess.sd, element)
-    return _jitter_chance(element.onset - guess.onset) * offset * traits
+    return float(_jitter_chance(element.onset - guess.onset) * offset * traits)
 
 
 @inner_kernel
@@ -159,7 +159,7 @@ def choose_source(world: Record, particle: Record, row: int, draw: bool) -> floa
     home, best = element.source, -np.inf
     scene.sources[home].size -= 1
     scene.sources[home].stale = True
-    fresh = free_source(world, home)
+    fresh = free_source(scene) if is_used(scene.sources[home]) or home == WAITING_ROW else home
     element.source = -1
     for index in range(MAX_SOURCES):
         source, chances[index] = scene.sources[index], -np.inf

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from stream_asa.dsp.arrays import Record
-from stream_asa.dsp.jit import copy_record, inner_kernel
+from stream_asa.dsp.jit import inner_kernel
 from stream_asa.plugins.elements import HARMONIC, NOISE, OPEN
 from stream_asa.plugins.tracker.drawing import (
     choose_source,
@@ -22,24 +22,21 @@ from stream_asa.plugins.tracker.drawing import (
 )
 from stream_asa.plugins.tracker.model import LEVEL, PITCH, TILT, WIDTH
 from stream_asa.plugins.tracker.prior import trait_count
-from stream_asa.plugins.tracker.scene import count_since, insert, is_used, take
+from stream_asa.plugins.tracker.scene import count_since, insert, take
 from stream_asa.plugins.tracker.state import TICKS, WAITING_ROW
 
 REFUSED = -np.inf
+NEW_LABEL = 0
 
 
 @inner_kernel
-def add(world: Record, particle: Record, element: Record, start: int, old_source: int) -> float:
-    """Puts the element in a source. Returns minus the log chance of that choice.
-
-    If it takes the place of all of `old_source` and makes a source, that keeps the old label.
-    """
+def add(world: Record, particle: Record, element: Record, start: int, label: int) -> float:
+    """Puts the element in a source. Returns minus the log chance of that choice."""
     scene = world.trial
     if scene.size >= world.model.max_elements or not is_within(world, element, start):
         return REFUSED
-    element.source = (
-        old_source if old_source >= 0 and not is_used(scene.sources[old_source]) else WAITING_ROW
-    )
+    world.labels += label == NEW_LABEL
+    element.source, element.label = WAITING_ROW, world.labels if label == NEW_LABEL else label
     world.changed_from = min(world.changed_from, element.onset)
     log_chance = choose_source(world, particle, insert(scene, element), True)
     return -log_chance if log_chance > REFUSED else REFUSED
@@ -55,11 +52,11 @@ def remove(world: Record, particle: Record, row: int, taken: Record) -> float:
 
 
 @inner_kernel
-def birth(world: Record, particle: Record, start: int, old_source: int) -> float:
+def birth(world: Record, particle: Record, start: int, label: int) -> float:
     born = world.spare_elements[0]
     weigh_guesses(world, start)
     draw_element(world, start, True, born)
-    log_ratio = add(world, particle, born, start, old_source)
+    log_ratio = add(world, particle, born, start, label)
     if log_ratio == REFUSED:
         return REFUSED
     removable = count_since(world.trial, start)
@@ -77,12 +74,18 @@ def death(world: Record, particle: Record, start: int) -> float:
 
 
 @inner_kernel
-def replace(world: Record, particle: Record, start: int) -> float:
-    """A death and a birth at once, as when a sound turns out to be of another kind."""
-    log_ratio = death(world, particle, start)
-    if log_ratio == REFUSED:
-        return REFUSED
-    return log_ratio + birth(world, particle, start, world.spare_elements[0].source)
+def replace(world: Record, particle: Record, start: int, deaths: int, births: int) -> float:
+    """Both at once, as when a sound turns out to be of another kind, or two sounds to be one."""
+    log_ratio = 0.0
+    for step in range(deaths + births):
+        if step < deaths:
+            log_ratio += death(world, particle, start)
+        else:
+            label = world.spare_elements[0].label if 0 < deaths == step else NEW_LABEL
+            log_ratio += birth(world, particle, start, label)
+        if log_ratio == REFUSED:
+            break
+    return log_ratio
 
 
 @inner_kernel
@@ -111,9 +114,10 @@ def adjust_offset(world: Record, particle: Record, start: int) -> float:
         return REFUSED
     element = world.trial.elements[world.rows[np.random.randint(count)]]
     old = min(element.offset, world.now)
-    new, element.offset_tick = divmod(
-        TICKS * old + element.offset_tick + _time_step(world, start), TICKS
-    )
+    step = _time_step(world, start)
+    if np.random.random() < 0.3:  # to any column, so that what has ended can be open again
+        step = TICKS * (np.random.randint(start, world.now + 1) - old)
+    new, element.offset_tick = divmod(TICKS * old + element.offset_tick + step, TICKS)
     if not max(start, element.onset + 1) <= new <= world.now:
         return REFUSED
     element.offset = OPEN if new == world.now else new
@@ -158,25 +162,6 @@ def adjust(world: Record, particle: Record, start: int) -> float:
 
 
 @inner_kernel
-def _list_joinable(world: Record, start: int) -> int:
-    """Lists in `world.rows` the elements that end at `start` or later and have a successor."""
-    count = 0
-    for i in range(_list_reaching(world, start)):
-        if _successor(world.trial, world.rows[i]) >= 0:
-            world.rows[count] = world.rows[i]
-            count += 1
-    return count
-
-
-@inner_kernel
-def _successor(scene: Record, row: int) -> int:
-    for later in range(row + 1, scene.size):
-        if scene.elements[later].source == scene.elements[row].source:
-            return later
-    return -1
-
-
-@inner_kernel
 def _cut_log_density(world: Record, start: int, first: Record, second: Record) -> float:
     end = min(second.offset, world.now)
     holes = (end - max(first.onset + 1, start)) * (end - first.offset)
@@ -185,35 +170,47 @@ def _cut_log_density(world: Record, start: int, first: Record, second: Record) -
 
 @inner_kernel
 def cut(world: Record, particle: Record, start: int) -> float:
+    """Makes a hole in an element. The later part may go to any source."""
     scene, second = world.trial, world.spare_elements[0]
     cuttable = _list_reaching(world, start)
-    if cuttable == 0 or scene.size >= world.model.max_elements:
+    if cuttable == 0:
         return REFUSED
     first = scene.elements[world.rows[np.random.randint(cuttable)]]
     earliest, end = max(first.onset + 1, start), min(first.offset, world.now)
     if earliest >= end:
         return REFUSED
-    copy_record(first, second)
-    first.offset = np.random.randint(earliest, end)
+    second.offset, first.offset = first.offset, np.random.randint(earliest, end)
     second.onset = np.random.randint(first.offset, end)
     draw_traits(first.kind, first.traits, world.model.guess_sd[first.kind], second)
     first.offset_tick, second.offset_tick = second.offset_tick, first.offset_tick
+    scene.sources[first.source].stale, world.changed_from = True, first.offset
     log_ratio = math.log(cuttable) - _cut_log_density(world, start, first, second)
-    world.changed_from = first.offset
-    insert(scene, second)
-    return log_ratio - math.log(_list_joinable(world, start))
+    log_ratio += add(world, particle, second, start, NEW_LABEL)
+    return log_ratio - math.log(_pick_joinable(world, start)[2])
+
+
+@inner_kernel
+def _pick_joinable(world: Record, start: int) -> tuple[int, int, int]:
+    """The rows of two elements of a kind, one after the other, and the number of such pairs."""
+    scene, earlier, later, pairs = world.trial, 0, 0, 0
+    for i in range(_list_reaching(world, start)):
+        first = scene.elements[world.rows[i]]
+        for row in range(world.rows[i] + 1, scene.size):
+            if scene.elements[row].kind == first.kind and scene.elements[row].onset >= first.offset:
+                pairs += 1
+                if np.random.random() * pairs < 1:
+                    earlier, later = world.rows[i], row
+    return earlier, later, pairs
 
 
 @inner_kernel
 def join(world: Record, particle: Record, start: int) -> float:
-    scene, second = world.trial, world.spare_elements[0]
-    joinable = _list_joinable(world, start)
-    if joinable == 0:
+    earlier, later, pairs = _pick_joinable(world, start)
+    if pairs == 0:
         return REFUSED
-    row = world.rows[np.random.randint(joinable)]
-    take(scene, _successor(scene, row), second)
-    first = scene.elements[row]
-    log_ratio = math.log(joinable) + _cut_log_density(world, start, first, second)
-    world.changed_from, first.offset = first.offset, second.offset
-    first.offset_tick = second.offset_tick
+    first, second = world.trial.elements[earlier], world.spare_elements[0]
+    log_ratio = math.log(pairs) + remove(world, particle, later, second)
+    log_ratio += _cut_log_density(world, start, first, second)
+    world.trial.sources[first.source].stale, world.changed_from = True, first.offset
+    first.offset, first.offset_tick = second.offset, second.offset_tick
     return log_ratio - math.log(_list_reaching(world, start))

@@ -8,7 +8,7 @@ from stream_asa.dsp.arrays import Record
 from stream_asa.dsp.jit import inner_kernel
 from stream_asa.plugins.elements import MAX_PROPOSALS, NOISE, OPEN
 from stream_asa.plugins.tracker.drawing import draw_element, element_log_density, weigh_guesses
-from stream_asa.plugins.tracker.element_moves import add
+from stream_asa.plugins.tracker.element_moves import NEW_LABEL, add
 from stream_asa.plugins.tracker.likelihood import list_candidates, run_column, summarise
 from stream_asa.plugins.tracker.model import PITCH
 from stream_asa.plugins.tracker.prior import fold_old_elements, log_prior
@@ -69,7 +69,7 @@ def _draw_births(world: Record, particle: Record) -> float:
             ):
                 lowest = i
         log_density += math.log(rate) + element_log_density(world, column, False, born[lowest])
-        log_density -= add(world, particle, born[lowest], column, -1)
+        log_density -= add(world, particle, born[lowest], column, NEW_LABEL)
         born[lowest].source = 0  # done, even if it was refused
     return float(log_density)
 

@@ -1,6 +1,6 @@
-"""The published streams, and which of the posterior's sources have a claim on each.
+"""The published streams, and which of the posterior's elements have a claim on each.
 
-A source's sound is parted by the detector's kinds, called families here. Each part is given a
+An element's sound is parted by the detector's kinds, called families here. Each part is given a
 stream by itself. So vowels and consonants, which are two sources to the sampler, share a stream,
 and a sound that the sampler has lumped with another can still get its own.
 """
@@ -16,7 +16,7 @@ from stream_asa.plugins.tracker.voices import MAX_VOICES
 
 FAMILIES = len(KINDS)
 MAX_STREAMS = 8
-MAX_CLAIMS = 4 * MAX_VOICES
+MAX_CLAIMS = 256
 NO_STREAM = -1
 
 
@@ -24,20 +24,22 @@ NO_STREAM = -1
 class Rules:
     """Lists are by family: voice, tonal, transient, ambience. Times are in columns."""
 
-    probation: float = 5
-    """A source must have had the posterior's support for this long to take a stream."""
-    salience: ArrayLike = (0.1, 0.1, 0.1, 0.1)
+    probation: float = 0.9
+    """An element must have had the posterior's support for this long to take a stream."""
+    salience: ArrayLike = (0.02, 0.005, 0.08, 0.002)
     """And the part must hold this share of the recent energy."""
-    recent: float = 50
-    memory: float = 200
+    recent: float = 75
+    memory: float = 300
     hold: float = 560
     """A silent stream is kept for this long."""
-    alike: ArrayLike = (0, 0.3, 0.3, 0.3)
+    alike: ArrayLike = (0, 0.6, 0.3, 0.55)
     """A part joins a stream of its family whose spectrum is this like its own, from 0 to 1."""
-    same: float = 0.93
+    same: float = 0.97
     """Or any stream that is this like it."""
-    habit: ArrayLike = (0.3, 0.3, 0.3, 0.3)
+    habit: ArrayLike = (0.2, 0.4, 0.45, 0.35)
     """How far a mask leans from the posterior towards where each stream has been."""
+    kinship: ArrayLike = (0.5, 0.5, 0.05, 0.1)
+    """What is added to that likeness for the stream of its source's last element."""
     stranger: ArrayLike = (0, 0.01, 0, 0)
     """Unclaimed sound goes to the residual where no stream of its family has this much habit."""
 
@@ -46,6 +48,7 @@ STREAM = np.dtype(
     [
         ("tenure", "i8"),  # 0 while it is free
         ("family", "i8"),
+        ("last_label", "i8"),  # of the element that claimed it last
         ("last_heard", "i8"),
         ("spectrum", "f8", CHANNELS),  # energy, over `Rules.memory`
         # Its loudest source in this column, or when it last had one.

@@ -119,9 +119,16 @@ def _follow(world: Record, element: Record, track: Record, age: int, power: Floa
     reach = int(model.shape_reach[kind])
     gain = max(model.shape_gain[kind, lively], model.young_shape_gain[kind] / age)
     youth = F(1 / (1 + (age / model.youth_columns) ** 2))
+    doubt_db = F(4 * model.doubt_db[kind] * youth)
+    floor = world.floor[(element.onset + age + 1) % RING_COLUMNS]
+    alone = F(0)  # doubt shapes the envelope, so it needs channels that are sure to be its own
     for c in range(CHANNELS):
-        smooth_db[c] = level_db
-        world.error_db[c] *= F(1) - youth * min(F(4) * power[c] * world.total[c], F(1))
+        alone += F(power[c] * world.total[c] > F(0.97) * (F(1) - floor * world.total[c]))
+    doubt_db *= min(alone / F(12), F(1))
+    for c in range(CHANNELS):
+        share = power[c] * world.total[c]
+        smooth_db[c] = level_db - doubt_db * share * (F(1) - share - floor * world.total[c])
+        world.error_db[c] *= F(1) - youth * min(F(4) * share, F(1))
     for shift in range(1 - reach, reach):
         tap, shifted = F(gain * (reach - abs(shift)) / reach**2), pull_db[_MARGIN + shift :]
         for c in range(CHANNELS):

@@ -1,8 +1,9 @@
 """Every number of the generative model. docs/tracker.md explains the model itself.
 
-Tables are by kind (tone, harmonic, noise), and then by temper (strict, steady, loose) or by whether an
-element is lively (no, yes). An element's traits are its pitch in ERB, its level in dB, the tilt of
-its envelope in dB per ERB, and how far that envelope reaches in ERB. A tone has only the first two.
+Tables are by kind (tone, harmonic, noise), and then by temper (strict, steady, loose) or by
+whether an element is lively (no, yes). An element's traits are its pitch in ERB, its level in dB,
+the tilt of its envelope in dB per ERB, and how far that envelope reaches in ERB. A tone has only
+the first two.
 """
 
 from dataclasses import asdict, dataclass
@@ -20,7 +21,7 @@ MEMORY = 0.9
 @dataclass(frozen=True)
 class Model:
     # When sources and their elements come and go.
-    births_per_s: float = 0.1
+    births_per_s: float = 0.08
     go_on_chance: float = 0.9
     # A gap is exponential. Its rate is the source's own, with a gamma prior, unless it is a pause.
     gap_shape: float = 4.5
@@ -28,10 +29,10 @@ class Model:
     pause_chance: float = 0.1
     pause_s: float = 1.0
     log_duration_mean: float = -1.0
-    log_duration_sd: float = 1.4
+    log_duration_sd: float = 1.7
     same_length_chance: float = 0.4
     """That an element is about as long as its source's last."""
-    crowding_nats: ArrayLike = (0, 0, 0.03, 1, 2, 3, 4, 5, 6)
+    crowding_nats: ArrayLike = (0, 0, 0.04, 0.6, 1.6, 2.6, 3.6, 4.6, 5.6)
     """The cost in each column of so many elements sounding at once."""
     max_elements: int = 128
 
@@ -59,9 +60,11 @@ class Model:
     max_fall_db: ArrayLike = (1.5, 2.5)
     """In a column; the fall by liveliness. Anything steeper is an onset or an offset."""
     shape_gain: ArrayLike = ((0, 0), (0.02, 0.15), (0.005, 0.04))
-    young_shape_gain: ArrayLike = (0, 0.4, 1.2)
-    youth_columns: float = 16.0
+    young_shape_gain: ArrayLike = (0, 0.7, 0.55)
+    youth_columns: float = 8.0
     """For so long, a new element takes the blame for errors before older ones do."""
+    doubt_db: ArrayLike = (0, 0, 1.5)
+    """And where it is as loud as the others, it yields this much in each column."""
     shape_reach: ArrayLike = (0, 4, 5)
     """In channels. The envelope moves only smoothly, so that it cannot imitate a partial."""
     pitch_inertia: ArrayLike = ((30, 1), (400, 10), (0, 0))

@@ -12,11 +12,13 @@ from stream_asa.plugins.tracker.prior import log_prior
 from stream_asa.plugins.tracker.scene import copy_scene
 from stream_asa.plugins.tracker.state import MAX_SOUNDING, RING_COLUMNS
 
-BIRTH, DEATH, REPLACE, ADJUST, ADJUST_OFFSET, CUT, JOIN = range(7)
-FUSE, UNFUSE, SHED, ABSORB, REASSIGN, SPLIT_OR_MERGE, SWAP_TAILS = range(7, 14)
+BIRTH, DEATH, REPLACE, ONE_FOR_TWO, TWO_FOR_ONE, ADJUST, ADJUST_OFFSET, CUT, JOIN = range(9)
+FUSE, UNFUSE, SHED, ABSORB, REASSIGN, SPLIT_OR_MERGE, SWAP_TAILS = range(9, 16)
+_DEATHS, _BIRTHS = (0, 1, 1, 2, 1), (1, 0, 1, 1, 2)
 
 # A move's share of the budget. A move and its reverse must have the same.
-_SHARES = {BIRTH: 5, DEATH: 5, REPLACE: 4, ADJUST: 10, ADJUST_OFFSET: 8, CUT: 3, JOIN: 3}
+_SHARES = {BIRTH: 4, DEATH: 4, REPLACE: 3, ADJUST: 10, ADJUST_OFFSET: 8, CUT: 5, JOIN: 5}
+_SHARES |= {ONE_FOR_TWO: 3, TWO_FOR_ONE: 3}
 _SHARES |= {FUSE: 1, UNFUSE: 1, SHED: 3, ABSORB: 3, REASSIGN: 3, SPLIT_OR_MERGE: 4, SWAP_TAILS: 2}
 MOVE_DECK = np.repeat(list(_SHARES), list(_SHARES.values()))
 
@@ -26,12 +28,8 @@ def propose(world: Record, particle: Record, move: int, start: int) -> float:
     """Makes `world.trial`. Returns the log ratio of the reverse and forward proposals."""
     copy_scene(particle.scene, world.trial)
     world.changed_from = world.now
-    if move == BIRTH:
-        return element_moves.birth(world, particle, start, -1)
-    if move == DEATH:
-        return element_moves.death(world, particle, start)
-    if move == REPLACE:
-        return element_moves.replace(world, particle, start)
+    if move <= TWO_FOR_ONE:
+        return element_moves.replace(world, particle, start, _DEATHS[move], _BIRTHS[move])
     if move == ADJUST:
         return element_moves.adjust(world, particle, start)
     if move == ADJUST_OFFSET:

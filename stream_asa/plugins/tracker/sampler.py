@@ -18,6 +18,8 @@ from stream_asa.plugins.tracker.prior import outlasts
 from stream_asa.plugins.tracker.state import PARTICLE, RING_COLUMNS, WORLD
 from stream_asa.plugins.tracker.templates import templates
 
+_EFFECTIVE_SHARE = 0.7  # high, since moves spent on a particle of no weight are lost
+
 
 class Sampler:
     def __init__(self, model: Model, framing: Framing, particles: int, seed: int) -> None:
@@ -29,16 +31,17 @@ class Sampler:
         self.particles = np.zeros(particles, PARTICLE)
         self._bytes[:] = 0  # touched now, so that the audio thread meets no page faults
         self.weights: Doubles = np.full(particles, 1 / particles)
+        self.log_evidence = 0.0
+        """Of all that it has heard, up to a constant for each column."""
         self._next_particle = 0
 
     def hear(self, power: Floats, floor: float, proposals: Records) -> None:
-        """Extends and weighs every particle by one column, and resamples if few carry the weight."""
+        """Extends and weighs every particle by one column, and resamples if need be."""
         _note_column(self.world, power, floor)
-        self.advance(proposals)
-
-    def advance(self, proposals: Records) -> None:
-        effective = _extend_all(self.world, self.particles, proposals, self.weights, self._seed())
-        if effective < 0.7 * len(self.weights):
+        self.log_evidence += _extend_all(
+            self.world, self.particles, proposals, self.weights, self._seed()
+        )
+        if 1 / (self.weights @ self.weights) < _EFFECTIVE_SHARE * len(self.weights):
             self._resample()
 
     def move(self, count: int) -> None:
@@ -64,7 +67,7 @@ class Sampler:
         spare = np.repeat(np.arange(count), np.maximum(copies - 1, 0))
         for survivor, lost in zip(spare, np.flatnonzero(copies == 0), strict=True):
             self._bytes[lost] = self._bytes[survivor]
-        self.particles["log_weight"], self.weights[:] = 0, 1 / count
+        self.weights[:] = 1 / count
 
 
 @record_kernel
@@ -79,23 +82,23 @@ def _note_column(world: Record, power: Floats, floor: float) -> None:
 def _extend_all(
     world: Record, particles: Records, proposals: Records, weights: Doubles, seed: int
 ) -> float:
-    """Returns the effective number of particles."""
+    """Returns the log of the column's estimated likelihood."""
     np.random.seed(seed)
     for i in range(weights.size):
+        particles[i].log_weight = math.log(weights[i])
         prepare(world, particles[i])
     world.now += 1
     update_guesses(world, proposals)
-    best, total, squares = -np.inf, 0.0, 0.0
+    best, total = -np.inf, 0.0
     for i in range(weights.size):
         extend(world, particles[i])
         best = max(best, particles[i].log_weight)
     for i in range(weights.size):
-        particles[i].log_weight -= best
-        total += math.exp(particles[i].log_weight)
+        weights[i] = math.exp(max(particles[i].log_weight - best, -50))
+        total += weights[i]
     for i in range(weights.size):
-        weights[i] = math.exp(max(particles[i].log_weight, -50)) / total
-        squares += weights[i] ** 2
-    return 1 / squares
+        weights[i] /= total
+    return best + math.log(total)
 
 
 @record_kernel

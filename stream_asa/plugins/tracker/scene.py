@@ -21,15 +21,10 @@ def is_used(source: Record) -> bool:
 
 
 @inner_kernel
-def free_source(world: Record, preferred: int) -> int:
-    """A free row of the trial, or -1. Only the preferred one keeps its label."""
-    scene = world.trial
-    if 0 <= preferred < WAITING_ROW and not is_used(scene.sources[preferred]):
-        return preferred
+def free_source(scene: Record) -> int:
+    """A free row, or -1."""
     for s in range(WAITING_ROW):
         if not is_used(scene.sources[s]):
-            world.labels += 1
-            scene.sources[s].label = world.labels
             return s
     return -1
 

@@ -5,6 +5,8 @@ import math
 from stream_asa.dsp.arrays import Floats, Record, Records
 from stream_asa.dsp.gammatone import CHANNELS
 from stream_asa.dsp.jit import inner_kernel, record_kernel
+from stream_asa.plugins.detector.layout import KINDS
+from stream_asa.plugins.elements import NOISE
 from stream_asa.plugins.tracker.claims import (
     ENERGY_PER_POWER,
     held_stream,
@@ -13,6 +15,7 @@ from stream_asa.plugins.tracker.claims import (
 )
 from stream_asa.plugins.tracker.ledger import FAMILIES, NO_STREAM
 
+_IS_PITCHED = tuple(kind in ("voice", "tonal") for kind in KINDS)
 _HEARD_SHARE = 0.02  # of a column's energy: a stream with less counts as silent
 
 
@@ -47,9 +50,7 @@ def _share_family(ledger: Record, voices: Records, family: int) -> None:
             shares[s, c] = s == ledger.size
     for i in range(voices.size):
         claim = ledger.claims[ledger.rows[i]]
-        stream = held_stream(ledger, claim, family)
-        if stream == NO_STREAM and not has_streams:
-            stream = main_stream(ledger, claim)
+        stream = held_stream(ledger, claim, family) if has_streams else main_stream(ledger, claim)
         if stream != NO_STREAM:
             for c in range(CHANNELS):
                 share = trust * voices[i].power[c] / ledger.total[c]
@@ -84,6 +85,10 @@ def _remember(ledger: Record, voices: Records, heard: Floats, families: Floats) 
             s = held_stream(ledger, claim, family)
             if s != NO_STREAM:
                 stream, loudness = ledger.streams[s], claim.energy[family] * voices[i].support
+                # Noise says little of a pitched stream: it is a consonant, or a lumped background.
+                loudness *= (
+                    stream.kind == NOISE or voices[i].kind != NOISE or not _IS_PITCHED[family]
+                )
                 if loudness > stream.loudest:
                     stream.loudest, stream.support = loudness, voices[i].support
                     stream.kind, stream.step = voices[i].kind, voices[i].step

@@ -90,17 +90,14 @@ def _begins_before(scene: Record, source: int, row: int) -> bool:
 
 @inner_kernel
 def split_or_merge(world: Record, particle: Record, start: int) -> float:
-    """Picks an element. If it begins its source, that joins an older one. If not, it begins one.
-
-    The older source keeps its label.
-    """
+    """Picks an element. If it begins its source, that joins an older one. If not, it begins one."""
     scene = world.trial
     if scene.size == 0:
         return REFUSED
     row = _pick_element(scene, start)
     home = scene.elements[row].source
     if _begins_before(scene, home, row):
-        new = free_source(world, -1)
+        new = free_source(scene)
         if new < 0:
             return REFUSED
         assign(scene, row, new)

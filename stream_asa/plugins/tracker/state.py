@@ -19,7 +19,7 @@ SPECTRUM_STEP = 2  # an element's spectrum is kept for every second channel
 TICKS = 3
 TAIL_COLUMNS = 3
 WINDOW_TICKS = TICKS * TAIL_COLUMNS
-# Templates are by ticks since the onset, up to the steady state, and then by ticks since the offset.
+# Templates are by ticks since the onset, up to the steady state, then by ticks since the offset.
 STEADY_PHASE = WINDOW_TICKS
 PHASES = 2 * WINDOW_TICKS + 1
 LOWEST_PITCH_HZ = 55.0
@@ -39,6 +39,7 @@ ELEMENT = _record(
     ("kind", "i8"),
     ("lively", "i8"),
     ("source", "i8"),
+    ("label", "i8"),  # follows it through moves and resampling; no part of the posterior
     ("traits", "f8", TRAITS),
     # What its track came to. These follow from the scene and the audio, and are only reported.
     ("mean_step", "f4"),
@@ -51,7 +52,6 @@ SOURCE = _record(
     ("log_prior", "f8"),
     ("stale", "?"),  # log_prior is out of date
     ("has_past", "?"),
-    ("label", "i8"),  # follows it through moves and resampling; no part of the posterior
 )
 
 SCENE = _record(

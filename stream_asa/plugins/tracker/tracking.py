@@ -84,7 +84,11 @@ class Tracking:
         scene = self._sampler.particles[self._sampler.weights.argmax()]["scene"]
         elements, credits = scene["elements"][: scene["size"]], []
         for row in np.flatnonzero((first <= elements["offset"]) & (elements["offset"] <= last)):
-            stream = _stream_of(self._ledger, scene["sources"]["label"][elements["source"][row]])
+            # One that was thought of only afterwards goes with its nearest sibling.
+            siblings = np.flatnonzero(elements["source"] == elements["source"][row])
+            labels = elements["label"][siblings[abs(siblings - row).argsort()]]
+            streams = (_stream_of(self._ledger, label) for label in labels)
+            stream = next((each for each in streams if each != NO_STREAM), NO_STREAM)
             if stream != NO_STREAM:
                 tenure = int(self._ledger["streams"]["tenure"][stream])
                 element = self._reporter.element(elements[row])

@@ -1,4 +1,4 @@
-"""What the posterior says is sounding now, pooled over the particles by each source's label."""
+"""What the posterior says is sounding now, pooled over the particles by each element's label."""
 
 import numpy as np
 
@@ -14,8 +14,8 @@ VOICE = np.dtype(
         ("label", "i8"),
         ("kind", "i8"),
         ("support", "f8"),  # the weight of the particles in which it sounds
-        ("began", "i8"),  # its source's first column, or -1 if that has left the window
-        ("onset", "i8"),
+        ("predecessor", "i8"),  # the label of its source's element before it, or -1
+        ("siblings", "i8"),  # how many such elements there are
         ("step", "f8"),
         ("power", "f4", CHANNELS),  # expected, so scaled by the support
     ],
@@ -34,21 +34,27 @@ def pool_voices(world: Record, particles: Records, weights: Doubles, voices: Rec
             lane += is_rendered(element, column)
             if not is_rendered(element, column) or weights[i] < 1e-3:
                 continue
-            source, at = scene.sources[element.source], 0
-            while at < count and voices[at].label != source.label:
+            at = 0
+            while at < count and voices[at].label != element.label:
                 at += 1
             if at == MAX_VOICES:
                 continue
             voice, track = voices[at], particles[i].course.tracks[column % RING_COLUMNS, lane]
             if at == count:
                 count += 1
-                voice.label, voice.support, first = source.label, 0, 0
-                while scene.elements[first].source != element.source:
-                    first += 1
-                voice.began = -1 if source.has_past else scene.elements[first].onset
+                voice.label, voice.support, voice.predecessor, voice.siblings = (
+                    element.label,
+                    0,
+                    -1,
+                    0,
+                )
+                for earlier in range(row):
+                    if scene.elements[earlier].source == element.source:
+                        voice.predecessor = scene.elements[earlier].label
+                        voice.siblings += 1
                 for c in range(CHANNELS):
                     voice.power[c] = 0
-            voice.kind, voice.onset, voice.step = element.kind, element.onset, track.step
+            voice.kind, voice.step = element.kind, track.step
             voice.support += weights[i] * (column < element.offset)
             render(world, element, track, column, power)
             for c in range(CHANNELS):

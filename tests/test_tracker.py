@@ -1,0 +1,161 @@
+"""The `sources` preset, as users meet it."""
+
+import json
+
+import numpy as np
+import pytest
+import soundfile
+
+from stream_asa import Separator
+from tests.helpers import RATE, cli, level_db, noise, read, separate, si_sdr_db, sine
+from tools.tracker import harmonics, masking, sequences
+from tools.tracker.listener import Listener, source_of
+from tools.tracker.stimuli import tone_sequence
+
+SOURCES = [f"source{n}" for n in range(1, 6)]
+
+
+def sounding(wave, *spans_s, seconds=7):
+    gate = np.zeros(seconds * RATE, np.float32)
+    for start_s, end_s in spans_s:
+        gate[round(start_s * RATE) : round(end_s * RATE)] = 1
+    gate = np.convolve(gate, np.hanning(481) / 240, "same").astype(np.float32)
+    return gate * wave(len(gate))
+
+
+@pytest.fixture(scope="module")
+def trio():
+    """A steady tone, a reedy one that pauses for 2 s, and beeps that enter in that pause."""
+    return [
+        sounding(lambda n: 0.03 * sine(310, n), (0.2, 7)),
+        sounding(
+            lambda n: sum(0.02 / k * sine(k * 1130, n) for k in (1, 2, 3)), (0.8, 2.2), (4.2, 7)
+        ),
+        sounding(lambda n: 0.03 * sine(640, n), *((t, t + 0.25) for t in np.arange(3, 6.7, 0.4))),
+    ]
+
+
+def share_in(stream, part, span=slice(None)):
+    return stream[span] @ part[span] / (part[span] @ part[span])
+
+
+@pytest.mark.parametrize("gain", [0.1, 3])
+def test_sources_keep_their_outputs_and_a_newcomer_takes_a_free_one(trio, gain):
+    parts = [np.float32(gain) * part for part in trio]
+    streams = separate(sum(parts), preset="sources")
+    for name, part in zip(SOURCES, parts, strict=False):
+        for span in (slice(0, 4 * RATE), slice(4 * RATE, None)):
+            assert share_in(streams[name], part, span) > 0.8, name
+        assert si_sdr_db(streams[name], part) > 9, name
+
+
+def test_one_talker_stays_on_one_output(parts):
+    streams = separate(parts["voice"], preset="sources")
+    energies = {name: stream @ stream for name, stream in streams.items()}
+    assert max(energies[name] for name in SOURCES) > 0.9 * sum(energies.values())
+
+
+def test_each_part_of_a_real_scene_gets_a_stream(parts, mix):
+    streams = separate(mix, preset="sources")
+    gains_db = np.array(
+        [
+            [si_sdr_db(streams[s] + 1e-9, p) - si_sdr_db(mix, p) for s in SOURCES]
+            for p in parts.values()
+        ]
+    )
+    assert len(set(gains_db.argmax(axis=1))) == 4
+    assert gains_db.max(axis=1).mean() > 3
+
+
+def test_the_seed_decides_the_result(mix):
+    first, again, other = (
+        np.stack(list(Separator("sources", settings=[f"seed={seed}"]).process(mix[:RATE]).values()))
+        for seed in (1, 1, 2)
+    )
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize(
+    "setting", ["tracker.moves=0", "tracker.particles=1", "detector.proposals=false"]
+)
+def test_each_part_can_be_switched_off(trio, setting):
+    audio = sum(trio)[: 2 * RATE]
+    full, reduced = (Separator("sources", settings=s).process(audio) for s in ([], [setting]))
+    assert level_db(sum(reduced.values())[512:] - audio[:-512]) < -120
+    assert not np.array_equal(full["source1"], reduced["source1"])
+
+
+def test_bad_samples_and_silence_leave_the_tracker_working(trio):
+    separator = Separator("sources")
+    for block in (
+        1000 * noise(RATE // 2),
+        np.full(RATE // 2, np.nan),
+        np.zeros(30 * RATE),
+        sum(trio),
+    ):
+        streams = separator.process(block)
+        assert all(np.isfinite(stream).all() for stream in streams.values())
+    assert max(si_sdr_db(streams[s][512:] + 1e-9, trio[2][:-512]) for s in SOURCES) > 9
+
+
+@pytest.mark.parametrize(
+    "experiment", [sequences.bouncing, sequences.build_up, masking.completion, harmonics.mistuning]
+)
+def test_it_hears_what_listeners_do(experiment):
+    assert [str(check) for check in experiment(Listener(seeds=6)) if not check.holds] == []
+
+
+def test_an_ambiguous_sequence_keeps_both_readings():
+    chances = []
+    for semitones in np.arange(4, 6.6, 0.5):
+        b_hz = 1000 * 2 ** (semitones / 12)
+        audio = tone_sequence([1000, b_hz, 1000, None] * 6, 70, 0.05, 0.1)
+        chances.append(
+            sum(
+                each.weight
+                for each in Listener().posterior(audio, seed=0)
+                if source_of(each.sources, b_hz, 2.125) != source_of(each.sources, 1000, 2.225)
+            )
+        )
+    assert any(0.1 < chance < 0.9 for chance in chances), chances
+
+
+def test_separate_writes_the_scene_and_keeps_channels_together(trio, tmp_path):
+    tone, reed, beeps = trio
+    stereo = np.stack([tone + reed, -0.5 * tone + beeps], axis=1)
+    soundfile.write(tmp_path / "a.wav", stereo, RATE, "FLOAT")
+    done = cli("separate", tmp_path / "a.wav", "-o", tmp_path, "--preset", "sources", "--plot")
+    assert (done.returncode, done.stderr) == (0, "")
+    stems = {name: read(tmp_path / f"a/{name}.wav") for name in [*SOURCES, "residual"]}
+    assert level_db(sum(stems.values()) - stereo) < -120
+    assert [share_in(stems["source1"][:, c], tone) for c in (0, 1)] == pytest.approx(
+        [1, -0.5], 0.15
+    )
+    assert share_in(stems["source3"][:, 1], beeps) > 0.8
+
+    scene = json.loads((tmp_path / "a/scene.json").read_text())
+    found = {(s["stream"], s["kind"]): s["elements"] for s in scene["sources"]}
+    (steady,) = found["source1", "tone"]
+    assert steady == pytest.approx(
+        {"onset_s": 0.2, "offset_s": 7, "hz": 310, "level_db": level_db(0.0225 * sine(310, RATE))},
+        rel=0.08,
+    )
+    onsets_s = [element["onset_s"] for element in found["source3", "tone"]]
+    assert onsets_s == pytest.approx(np.arange(3, 6.7, 0.4), abs=0.02)
+    assert [e["hz"] for e in found["source2", "harmonic"]] == pytest.approx([1130] * 2, rel=0.02)
+    assert sum(hypothesis["weight"] for hypothesis in scene["hypotheses"]) == pytest.approx(1)
+
+    labels = [line.split("\t") for line in (tmp_path / "a/labels.txt").read_text().splitlines()]
+    assert len(labels) == sum(map(len, found.values()))
+    assert (float(labels[0][1]), labels[0][2][:15]) == (steady["offset_s"], "source1 tone 31")
+
+
+@pytest.mark.parametrize("audio", [np.zeros(0), np.zeros(9_000), noise(5), noise(600)])
+def test_next_to_nothing_still_gets_a_scene(tmp_path, audio):
+    soundfile.write(tmp_path / "a.wav", audio, RATE, "FLOAT")
+    assert (
+        cli("separate", tmp_path / "a.wav", "-o", tmp_path, "--preset", "sources").returncode == 0
+    )
+    scene = json.loads((tmp_path / "a/scene.json").read_text())
+    assert sum(hypothesis["weight"] for hypothesis in scene["hypotheses"]) == pytest.approx(1)

@@ -1,0 +1,60 @@
+"""The experiment on real sound: short pairs of a texture and a call or percussion."""
+
+import csv
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+from numpy.random import Generator
+from scipy import signal
+
+from stream_asa.dsp.arrays import Floats
+from tools import systems
+from tools.scoring import Scene, score_scene
+from tools.tracker.listener import Listener
+from tools.tracker.results import Check
+from tools.tracker.stimuli import rms
+
+_RATE_HZ, _SAMPLES, _PAIRS = 48_000, 96_000, 40
+
+
+def _excerpt(path: Path, rng: Generator) -> Floats:
+    """The loudest of three, at 65 dB, without the rumble that would skew its level."""
+    audio, rate_hz = soundfile.read(path)
+    rumble = signal.butter(4, 50, "high", fs=_RATE_HZ, output="sos")
+    audio = signal.sosfiltfilt(rumble, soxr.resample(audio, rate_hz, _RATE_HZ))
+    audio = np.resize(audio, max(len(audio), _SAMPLES))
+    starts = rng.integers(len(audio) - _SAMPLES + 1, size=3)
+    piece = max((audio[start : start + _SAMPLES] for start in starts), key=np.std)
+    return np.asarray(piece * rms(65) / piece.std(), np.float32)
+
+
+def recordings(ear: Listener, corpus: Path) -> Iterator[Check]:
+    with open(corpus / "manifest.csv", encoding="utf-8-sig") as file:
+        rows = [row for row in csv.DictReader(file) if row["split"] != "train"]
+    textures, events = (
+        [corpus / r["path"] for r in rows if r["kind"] == k] for k in ("noise", "events")
+    )
+    rng = np.random.default_rng(0)
+
+    def scores(*paths: Path) -> dict[str, float]:
+        parts = {str(n): _excerpt(path, rng) for n, path in enumerate(paths)}
+        scene = Scene("", np.sum(list(parts.values()), axis=0), parts)
+        streams = systems.ours("sources", _RATE_HZ, ear.settings).separate(scene.mix)
+        return score_scene(scene, streams, _RATE_HZ)
+
+    def median_db(pairs: list[tuple[Path, Path]]) -> float:
+        return float(np.median([scores(*pair)["paired"] for pair in pairs]))
+
+    def drawn(paths: list[Path]) -> Path:
+        return paths[rng.integers(len(paths))]
+
+    unlike = [(drawn(textures), drawn(events)) for _ in range(_PAIRS)]
+    alike = [pair for paths in (textures, events) for pair in pairwise(paths)]
+    yield Check("median gain, a texture with events, dB", median_db(unlike), at_least=3)
+    whole = [scores(path)["in one source"] >= 0.8 for path in textures + events]
+    yield Check("lone clips that stay in one stream", float(np.mean(whole)), at_least=0.7)
+    yield Check("two textures, or two kinds of event", median_db(alike))
