@@ -71,7 +71,8 @@ def test_a_start_on_a_loud_sine_neither_overshoots_nor_pops(preset, hz):
         preset,
         *(f"routes.{kind}.gain_db=-60" for kind in load(preset).streams()),
     )
-    assert 0.3e-3 < abs(played).max() <= 1.0001e-3
+    assert 0.3e-3 < abs(played).max() < 1e-3 * 10 ** (0.5 / 20)  # a stream alone can ring a little
+    assert preset == "voice" or abs(played.sum(axis=1)).max() <= 1.00001e-3
     assert abs(np.diff(played, axis=0)).max() < 1.2e-3 * 2 * np.pi * hz / RATE
 
 

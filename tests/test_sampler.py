@@ -47,6 +47,7 @@ SMALL = replace(
     log_duration_mean=-3.3,
     log_duration_sd=0.8,
     crowding_nats=(0, 0, 0, 0.1, 0.3, 0.6, 1, 2, 3),
+    doubling_nats=0,  # it depends on the audio, so no scene can be drawn with it
     max_elements=6,
     trait_mean=((9, 40, 0, 0), (7, 40, 0, 4), (16, 20, 0, 6)),
     trait_sd=((2, 3, 1, 1), (2, 3, 0.3, 2), (2, 3, 0.3, 2)),
@@ -118,7 +119,7 @@ def put(sampler, sources, rng=None):
         row["onset"], row["offset"], row["kind"] = e.onset, e.offset, e.kind
         row["lively"], row["traits"], row["source"] = e.lively, e.traits, number
         row["onset_tick"], row["offset_tick"] = rng.integers(TICKS, size=2) if rng else (0, 0)
-        scene["sources"][number] = len(sources[number]), e.kind, 0, True, False
+        scene["sources"][number] = len(sources[number]), e.kind, 0, True, False, False
     return score(sampler.world, sampler.particles[0], NO_ERRORS)
 
 
@@ -366,7 +367,7 @@ def test_cached_scores_equal_fresh_ones_on_real_sound(mix):
     cached_prior = particle["scene"]["sources"]["log_prior"][
         particle["scene"]["sources"]["size"] > 0
     ].sum()
-    particle["scene"]["sources"]["stale"] = True
+    particle["scene"]["sources"][["stale", "has_shortcut"]] = True, False
     assert score(sampler.world, particle, NO_ERRORS) == pytest.approx(
         (cached, cached + cached_prior)
     )

@@ -12,6 +12,7 @@ COLUMN_S = HOPS_PER_COLUMN * HOP_S
 OFFSET_BINS = 2  # all that a DC offset reaches; they are left out
 
 _RANGE = 10 ** (-42 / 10)
+_MILD_RISE, _STEEPEST_RISE = 10 ** (8 / 10), 10 ** (30 / 10)
 _PEAK_DECAY = 10 ** (-3 * COLUMN_S / 10)  # 3 dB a second
 _LOWEST_FLOOR = 10 ** (12 / 10)  # 16-bit dither stays under it
 
@@ -32,6 +33,8 @@ class Columns:
     def __init__(self, framing: Framing) -> None:
         self.power = np.zeros(CHANNELS, np.float32)
         self.floor = _LOWEST_FLOOR
+        self.coming_floor = _LOWEST_FLOOR
+        """Where the floor is heading. A sound's first columns have no detail worth explaining."""
         self.count = 0
         self._window, self._gammatonegram = column_window(framing), Gammatonegram(framing)
         self._hops = 0
@@ -45,6 +48,9 @@ class Columns:
         spectrum[:OFFSET_BINS] = 0
         self._gammatonegram.update(spectrum)
         np.power(np.float32(10**0.1), self._gammatonegram.levels_db, out=self.power)
-        self.floor = next_floor(self.floor, float(self.power.max()))
+        before, self.floor = self.floor, next_floor(self.floor, float(self.power.max()))
+        self.coming_floor = self.floor * min(
+            max(self.floor / before / _MILD_RISE, 1), _STEEPEST_RISE
+        )
         self.count += 1
         return True

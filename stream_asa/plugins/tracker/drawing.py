@@ -159,6 +159,8 @@ def choose_source(world: Record, particle: Record, row: int, draw: bool) -> floa
     home, best = element.source, -np.inf
     scene.sources[home].size -= 1
     scene.sources[home].stale = True
+    for index in range(MAX_SOURCES * element.is_settled):
+        scene.sources[index].has_shortcut = False
     fresh = free_source(scene) if is_used(scene.sources[home]) or home == WAITING_ROW else home
     element.source = -1
     for index in range(MAX_SOURCES):

@@ -35,6 +35,7 @@ def add(world: Record, particle: Record, element: Record, start: int, label: int
     scene = world.trial
     if scene.size >= world.model.max_elements or not is_within(world, element, start):
         return REFUSED
+    element.is_settled = 0
     world.labels += label == NEW_LABEL
     element.source, element.label = WAITING_ROW, world.labels if label == NEW_LABEL else label
     world.changed_from = min(world.changed_from, element.onset)

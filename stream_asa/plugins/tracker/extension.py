@@ -11,7 +11,7 @@ from stream_asa.plugins.tracker.drawing import draw_element, element_log_density
 from stream_asa.plugins.tracker.element_moves import NEW_LABEL, add
 from stream_asa.plugins.tracker.likelihood import list_candidates, run_column, summarise
 from stream_asa.plugins.tracker.model import PITCH
-from stream_asa.plugins.tracker.prior import fold_old_elements, log_prior
+from stream_asa.plugins.tracker.prior import fold_old_elements, log_prior, settle
 from stream_asa.plugins.tracker.scene import copy_scene
 from stream_asa.plugins.tracker.state import MAX_SOURCES
 
@@ -24,6 +24,7 @@ _END_CHANCE_IF_PROPOSED = 0.35
 def prepare(world: Record, particle: Record) -> None:
     """Before `world.now` goes up: takes the old prior out of the weight."""
     fold_old_elements(world, particle)
+    settle(world, particle)
     particle.log_weight -= log_prior(world, particle, particle.scene)
 
 

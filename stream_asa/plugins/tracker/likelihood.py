@@ -111,8 +111,8 @@ def _follow(world: Record, element: Record, track: Record, age: int, power: Floa
         pull_db[_MARGIN + c] = pull
         level_pull += pull
         level_weight += share * share
-        pitch_pull += pull * slope_db[c]
-        pitch_weight += (share * slope_db[c]) ** 2
+        pitch_pull += share * pull * slope_db[c]  # a masked pitch must not wander
+        pitch_weight += share * (share * slope_db[c]) ** 2
         energy += power[c]
     level_db = F(level_pull / (level_weight + model.level_inertia[kind, lively]))
 
@@ -151,6 +151,18 @@ def _follow(world: Record, element: Record, track: Record, age: int, power: Floa
 
 
 @inner_kernel
+def _overlap(world: Record, lanes: int) -> float:
+    """1 if two elements share every channel equally."""
+    overlap = F(0)
+    for one in range(lanes):
+        for other in range(one):
+            for c in range(CHANNELS):
+                shares = world.powers[one, c] * world.total[c] * world.total[c]
+                overlap += shares * world.powers[other, c]
+    return float(4 * overlap / CHANNELS)
+
+
+@inner_kernel
 def run_column(world: Record, scene: Record, course: Record, column: int, candidates: int) -> float:
     """Takes the tracks on by one column, and returns its log likelihood.
 
@@ -184,11 +196,12 @@ def run_column(world: Record, scene: Record, course: Record, column: int, candid
         error_db = heard_db[c] - _decibels(total[c])
         world.error_db[c], total[c] = error_db, F(1) / total[c]
         misfit += error_db * error_db
+    doubling = model.doubling_nats * _overlap(world, lanes) ** 2
     for lane in range(lanes - 1, -1, -1):  # youngest first
         element = scene.elements[world.lanes[lane]]
         if element.onset + 1 < column < element.offset:
             _follow(world, element, tracks[lane], column - element.onset - 1, world.powers[lane])
-    crowding = model.crowding_nats[sounding]
+    crowding = model.crowding_nats[sounding] + doubling
     scaled = misfit / (2 * model.error_power * model.error_sd_db**2)
     course.log_likelihood[ring] = -model.error_power * math.log1p(scaled) - crowding
     return float(course.log_likelihood[ring])

@@ -32,8 +32,10 @@ class Model:
     log_duration_sd: float = 1.7
     same_length_chance: float = 0.4
     """That an element is about as long as its source's last."""
-    crowding_nats: ArrayLike = (0, 0, 0.04, 0.6, 1.6, 2.6, 3.6, 4.6, 5.6)
+    crowding_nats: ArrayLike = (0, 0, 0, 0.6, 1.6, 2.6, 3.6, 4.6, 5.6)
     """The cost in each column of so many elements sounding at once."""
+    doubling_nats: float = 0.3
+    """And of two that share every channel equally, which the audio could not tell from one."""
     max_elements: int = 128
 
     # An element's trait is its source's own value, plus a slow drift, plus a jitter.
@@ -84,7 +86,7 @@ class Model:
     blind_end_chance: float = 0.008
     """In each column, where nothing is proposed."""
     horizons: ArrayLike = (4, 4, 8, 8, 16, 16, 24, 40, 64, 96)
-    """How many columns back a move may reach. Each move draws one."""
+    """How many columns back a move may reach. Each move draws one. The longest is last."""
 
 
 MODEL = np.dtype([(name, "f8", np.shape(value)) for name, value in asdict(Model()).items()])

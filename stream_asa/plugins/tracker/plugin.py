@@ -11,7 +11,7 @@ class TrackerSettings(PluginSettings):
     sources: int = Field(5, ge=1, le=8, description="Streams, beside the residual.")
     particles: int = Field(4, ge=1, le=128)
     moves: int = Field(
-        120, ge=0, le=10_000, description="On each hop, shared among the particles; 0 is off."
+        100, ge=0, le=10_000, description="On each hop, shared among the particles; 0 is off."
     )
 
 

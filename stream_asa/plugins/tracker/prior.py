@@ -127,19 +127,48 @@ def _length_chance(world: Record, belief: Record, element: Record) -> float:
 
 
 @inner_kernel
+def _log_density(world: Record, belief: Record, element: Record) -> float:
+    length = _length_chance(world, belief, element)
+    return math.log(length * observe(world.model, belief, element))
+
+
+@inner_kernel
+def settle(world: Record, particle: Record) -> None:
+    """Adds up, once, the elements that most moves cannot reach."""
+    scene = particle.scene
+    for index in range(MAX_SOURCES):
+        if not scene.sources[index].has_shortcut:
+            start_belief(particle, scene, index, particle.settled[index])
+            particle.settled_log_priors[index] = 0
+    for row in range(scene.size):
+        element = scene.elements[row]
+        is_counted = scene.sources[element.source].has_shortcut and element.is_settled
+        element.is_settled = world.now - element.offset > world.model.horizons[-1]
+        if element.is_settled and not is_counted:
+            belief = particle.settled[element.source]
+            particle.settled_log_priors[element.source] += _log_density(world, belief, element)
+    for index in range(MAX_SOURCES):
+        scene.sources[index].has_shortcut = True
+
+
+@inner_kernel
 def source_log_prior(world: Record, particle: Record, scene: Record, index: int) -> float:
     """Given its past, if it has one. Cached until the source is edited."""
     source, model, belief = scene.sources[index], world.model, world.spare_beliefs[0]
     if not is_used(source):
         return 0.0
     if source.stale:
-        start_belief(particle, scene, index, belief)
         total = 0.0
+        if source.has_shortcut:
+            copy_record(particle.settled[index], belief)
+            total = particle.settled_log_priors[index]
+        else:
+            start_belief(particle, scene, index, belief)
         for row in range(scene.size):
             element = scene.elements[row]
-            if element.source == index and total > -np.inf:
-                length = _length_chance(world, belief, element)
-                total += math.log(length * observe(model, belief, element))
+            is_counted = source.has_shortcut and element.is_settled
+            if element.source == index and not is_counted and total > -np.inf:
+                total += _log_density(world, belief, element)
         if belief.last_offset != OPEN:
             away = _still_silent(model, belief, world.now - belief.last_offset)
             total += math.log(1 - model.go_on_chance * (1 - away))

@@ -4,12 +4,11 @@ import math
 from dataclasses import astuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stream_asa.dsp.arrays import Doubles, Floats, Record, Records
 from stream_asa.dsp.framing import Framing
 from stream_asa.dsp.gammatone import CHANNELS
-from stream_asa.dsp.jit import record_kernel
+from stream_asa.dsp.jit import copy_record, inner_kernel, record_kernel
 from stream_asa.plugins.tracker.extension import extend, prepare
 from stream_asa.plugins.tracker.guesses import update_guesses
 from stream_asa.plugins.tracker.model import Model
@@ -29,7 +28,7 @@ class Sampler:
         world["templates"], world["slopes_db"] = templates(framing)
         world["outlasting"] = [outlasts(model, columns) for columns in range(RING_COLUMNS)]
         self.particles = np.zeros(particles, PARTICLE)
-        self._bytes[:] = 0  # touched now, so that the audio thread meets no page faults
+        self.particles.view(np.uint8)[:] = 0  # so that the audio thread meets no page faults
         self.weights: Doubles = np.full(particles, 1 / particles)
         self.log_evidence = 0.0
         """Of all that it has heard, up to a constant for each column."""
@@ -37,40 +36,38 @@ class Sampler:
 
     def hear(self, power: Floats, floor: float, proposals: Records) -> None:
         """Extends and weighs every particle by one column, and resamples if need be."""
-        _note_column(self.world, power, floor)
-        self.log_evidence += _extend_all(
-            self.world, self.particles, proposals, self.weights, self._seed()
+        self.log_evidence += _advance(
+            self.world, self.particles, power, floor, proposals, self.weights, self._seed()
         )
-        if 1 / (self.weights @ self.weights) < _EFFECTIVE_SHARE * len(self.weights):
-            self._resample()
 
     def move(self, count: int) -> None:
         """The particles take turns. Moves leave the posterior, and so the weights, as they are."""
         _move_all(self.world, self.particles, self._next_particle, count, self._seed())
         self._next_particle = (self._next_particle + count) % len(self.particles)
 
-    @property
-    def _bytes(self) -> NDArray[np.uint8]:
-        """Rows of these copy much faster than records do."""
-        return self.particles.view(np.uint8).reshape(len(self.particles), -1)
-
     def _seed(self) -> int:
         """numba's generator belongs to the thread, so each call seeds it anew."""
         return int(self._rng.random() * 2**32)
 
-    def _resample(self) -> None:
-        """Systematic. Survivors stay where they are."""
-        count = len(self.weights)
-        marks = np.floor(np.cumsum(self.weights) * count + self._rng.random()).clip(max=count)
-        marks[-1] = count
-        copies = np.diff(marks, prepend=0).astype(int)
-        spare = np.repeat(np.arange(count), np.maximum(copies - 1, 0))
-        for survivor, lost in zip(spare, np.flatnonzero(copies == 0), strict=True):
-            self._bytes[lost] = self._bytes[survivor]
-        self.weights[:] = 1 / count
+
+@inner_kernel
+def _resample(world: Record, particles: Records, weights: Doubles) -> None:
+    """Systematic. Survivors stay where they are."""
+    copies, count, reached = world.rows, weights.size, np.random.random()
+    for i in range(count):
+        before = int(reached)
+        reached = min(reached + weights[i] * count, count) if i < count - 1 else count
+        copies[i], weights[i] = int(reached) - before, 1 / count
+    survivor = 0
+    for lost in range(count):
+        if copies[lost] == 0:
+            while copies[survivor] < 2:
+                survivor += 1
+            copies[survivor] -= 1
+            copy_record(particles[survivor], particles[lost])
 
 
-@record_kernel
+@inner_kernel
 def _note_column(world: Record, power: Floats, floor: float) -> None:
     ring = world.now % RING_COLUMNS
     world.floor[ring] = floor
@@ -79,17 +76,24 @@ def _note_column(world: Record, power: Floats, floor: float) -> None:
 
 
 @record_kernel
-def _extend_all(
-    world: Record, particles: Records, proposals: Records, weights: Doubles, seed: int
+def _advance(
+    world: Record,
+    particles: Records,
+    power: Floats,
+    floor: float,
+    proposals: Records,
+    weights: Doubles,
+    seed: int,
 ) -> float:
     """Returns the log of the column's estimated likelihood."""
     np.random.seed(seed)
     for i in range(weights.size):
         particles[i].log_weight = math.log(weights[i])
         prepare(world, particles[i])
+    _note_column(world, power, floor)
     world.now += 1
     update_guesses(world, proposals)
-    best, total = -np.inf, 0.0
+    best, total, squares = -np.inf, 0.0, 0.0
     for i in range(weights.size):
         extend(world, particles[i])
         best = max(best, particles[i].log_weight)
@@ -98,6 +102,9 @@ def _extend_all(
         total += weights[i]
     for i in range(weights.size):
         weights[i] /= total
+        squares += weights[i] ** 2
+    if 1 / squares < _EFFECTIVE_SHARE * weights.size:
+        _resample(world, particles, weights)
     return best + math.log(total)
 
 

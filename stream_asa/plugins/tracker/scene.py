@@ -34,6 +34,7 @@ def _count(scene: Record, element: Record, change: int) -> None:
     source = scene.sources[element.source]
     source.size += change
     source.kind, source.stale = element.kind, True
+    source.has_shortcut = source.has_shortcut and not element.is_settled
 
 
 @inner_kernel

@@ -38,6 +38,7 @@ ELEMENT = _record(
     ("offset_tick", "i8"),
     ("kind", "i8"),
     ("lively", "i8"),
+    ("is_settled", "i8"),  # it has ended too long ago for any move but a regrouping
     ("source", "i8"),
     ("label", "i8"),  # follows it through moves and resampling; no part of the posterior
     ("traits", "f8", TRAITS),
@@ -52,6 +53,7 @@ SOURCE = _record(
     ("log_prior", "f8"),
     ("stale", "?"),  # log_prior is out of date
     ("has_past", "?"),
+    ("has_shortcut", "?"),  # the particle's `settled` row still stands for its settled elements
 )
 
 SCENE = _record(
@@ -91,6 +93,8 @@ PARTICLE = _record(
     ("log_weight", "f8"),
     ("scene", SCENE),
     ("pasts", BELIEF, MAX_SOURCES),  # of the elements that have left the scene
+    ("settled", BELIEF, MAX_SOURCES),  # of those and the settled ones, which saves most of the work
+    ("settled_log_priors", "f8", MAX_SOURCES),
     ("course", COURSE),
 )
 

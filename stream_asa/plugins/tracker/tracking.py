@@ -54,7 +54,7 @@ class Tracking:
         is_new = columns.add(frame.samples)
         if is_new:
             proposals = published.get("element_proposals", self._no_proposals)
-            sampler.hear(columns.power, columns.floor, proposals)
+            sampler.hear(columns.power, columns.coming_floor, proposals)
         sampler.move(self._moves)
         credits = []
         if is_new:
