@@ -35,6 +35,9 @@ class Separator:
             )
         loaded = load(preset, [settings] if isinstance(settings, str) else settings)
         self.sample_rate = round(sample_rate)
+        # A throwaway twin compiles the kernels now, and not in the caller's audio thread.
+        twin = Splitter(loaded.plugins(), self.sample_rate, loaded.seed)
+        twin.process(np.ones(4 * twin.framing.hop_samples, np.float32))
         self._splitter = Splitter(loaded.plugins(), self.sample_rate, loaded.seed)
         self.streams = self._splitter.streams
         self.latency_samples = self._splitter.latency_samples

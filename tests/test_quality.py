@@ -56,7 +56,9 @@ def test_an_s_after_silence_stays_in_voice(parts, floor):
     starts = sibilant_starts(parts["voice"])
     assert len(starts) >= 3
     for start in starts:
-        audio = np.pad(parts["voice"][start : start + RATE // 2], (2 * RATE, 0))
+        word = parts["voice"][start : start + RATE // 2].copy()
+        word[:200] *= np.linspace(0, 1, 200)  # cut from a phrase, it would begin with a click
+        audio = np.pad(word, (2 * RATE, 0))
         audio += floor * noise(len(audio))
         onset = slice(2 * RATE, 2 * RATE + RATE // 20)
         assert level_db(separate(audio)["voice"][onset]) > level_db(audio[onset]) - 3

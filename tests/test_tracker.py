@@ -49,6 +49,27 @@ def test_sources_keep_their_outputs_and_a_newcomer_takes_a_free_one(trio, gain):
         assert si_sdr_db(streams[name], part) > 9, name
 
 
+def test_a_quiet_source_keeps_its_output_under_a_loud_one():
+    room = np.float32(0.004) * noise(10 * RATE)
+    streams = separate(
+        room + sounding(lambda n: 0.3 * sine(500, n), (1, 10), seconds=10), preset="sources"
+    )
+    early, late = slice(RATE // 2, RATE), slice(8 * RATE, 9 * RATE)
+    home = max(SOURCES, key=lambda name: share_in(streams[name], room, early))
+    assert share_in(np.diff(streams[home], 4), np.diff(room, 4), late) > 0.8
+
+
+def test_the_output_of_a_source_that_has_ended_stays_empty():
+    held = sounding(lambda n: 0.3 * sine(500, n), (0, 7))
+    beep = sounding(lambda n: 0.3 * sine(5_000, n), (0.4, 0.7))
+    quiet = sounding(lambda n: 0.05 * sine(2_000, n), (1.2, 7))
+    streams = separate(held + beep + quiet, preset="sources")
+    late = slice(5 * RATE, 6 * RATE)
+    assert share_in(streams["source2"], beep) > 0.5
+    assert level_db(streams["source2"][late]) < level_db(held[late]) - 40
+    assert si_sdr_db(streams["source3"][late], quiet[late]) > 15
+
+
 def test_one_talker_stays_on_one_output(parts):
     streams = separate(parts["voice"], preset="sources")
     energies = {name: stream @ stream for name, stream in streams.items()}
@@ -108,7 +129,7 @@ def test_it_hears_what_listeners_do(experiment):
 
 def test_an_ambiguous_sequence_keeps_both_readings():
     chances = []
-    for semitones in np.arange(4, 6.6, 0.5):
+    for semitones in np.arange(6, 8.6, 0.25):
         b_hz = 1000 * 2 ** (semitones / 12)
         audio = tone_sequence([1000, b_hz, 1000, None] * 6, 70, 0.05, 0.1)
         chances.append(

@@ -14,7 +14,7 @@ FLOOR_DB = -20.0
 _LOWEST_HZ = 20.0
 _STEP_ERB = 0.538
 _REACH_BANDWIDTHS = 8.0  # the response is below -72 dB from there on
-_CALIBRATION = 0.42 / 1e-6  # a 70 dB tone at 1 kHz peaks at 63 dB, as in Cusimano et al. 2024
+_CALIBRATION = 0.53 / 1e-6  # a 70 dB tone at 1 kHz peaks at 63 dB, as in Cusimano et al. 2024
 
 ERB_KNEE_HZ, ERB_PER_NEPER = 228.85, 9.265
 

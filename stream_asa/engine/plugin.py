@@ -28,6 +28,8 @@ class Plugin(ABC):
     """Names in `Frame.published` that an earlier plugin must provide."""
 
     provides: tuple[str, ...] = ()
+    splits: tuple[str, ...] = ()
+    """If it works on the masks that are in the frame: the streams that those must be."""
     streams: tuple[str, ...] = ()
     """Names of the rows of its masks. Those of the last plugin that has any are the output."""
     delay_hops: int = 0
@@ -48,13 +50,20 @@ class Plugin(ABC):
 def output_stage(chain: Sequence[Plugin]) -> Plugin:
     """Check the chain's order, and return the plugin whose streams it puts out."""
     provided: set[str] = set()
+    streams: tuple[str, ...] = ()
     for plugin in chain:
         if missing := sorted(set(plugin.needs) - provided):
             raise UserError(
                 f"'{plugin.settings.plugin}' needs {', '.join(missing)}, which no plugin before "
                 "it provides. Add one, or change the order."
             )
+        if plugin.splits and plugin.splits != streams:
+            raise UserError(
+                f"'{plugin.settings.plugin}' works on {', '.join(plugin.splits)}, but gets "
+                f"{', '.join(streams) or 'no streams'}. Remove it, or change the order."
+            )
         provided.update(plugin.provides)
+        streams = plugin.streams or streams
     for plugin in reversed(chain):
         if plugin.streams:
             return plugin

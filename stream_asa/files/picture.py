@@ -82,15 +82,17 @@ def _draw_elements(
     """Marks the longest pitched elements, and names a few."""
     pitched = sorted((c for c in credits if c.element.hz), key=lambda c: -_length_s(c, end_s))
     outline = [withStroke(linewidth=3, foreground="black")]
-    named: set[tuple[int, int]] = set()
+    named: list[tuple[float, float]] = []
     for credit in pitched[:_MAX_ELEMENTS]:
         element, colour = credit.element, colours[credit.stream]
         height = float(np.interp(element.hz or 0, CENTRES_HZ, np.arange(CHANNELS)))
         span_s = element.onset_s, min(element.offset_s, end_s)
         axes.plot(span_s, (height, height), color=colour, linewidth=1.2, path_effects=outline)
-        place = round(6 * element.onset_s / end_s), round(height / 6)
-        if len(named) < _MAX_NAMED and place not in named:
-            named.add(place)
+        is_clear = all(
+            abs(element.onset_s - x) > end_s / 8 or abs(height - y) > 3 for x, y in named
+        )
+        if len(named) < _MAX_NAMED and is_clear:
+            named.append((element.onset_s, height))
             text = described(element.kind, element.hz)
             axes.text(span_s[0], height + 1, text, size=8, path_effects=outline, clip_on=True)
 

@@ -12,6 +12,7 @@ import numpy as np
 from stream_asa.child import Send, serve
 from stream_asa.dsp.analysis import MAX_SAMPLE
 from stream_asa.dsp.arrays import Floats
+from stream_asa.engine.plugin import output_stage
 from stream_asa.errors import UserError
 from stream_asa.files.channels import Apart, Together
 from stream_asa.files.folders import source_tag
@@ -38,7 +39,7 @@ def main(inbox: "SimpleQueue[Job | None]", send: Send) -> None:
 
 def separate(job: Job, send: Send) -> Outcome:
     """Nothing appears in the job's folder until all of it is complete."""
-    is_tracked = any("credits" in plugin.provides for plugin in job.preset.plugins())
+    is_tracked = "credits" in output_stage(job.preset.plugins()).provides
     with open_recording(job.source) as recording:
         channels: Apart | Together = (
             Together(job.preset, recording, job.source)

@@ -7,8 +7,8 @@ import numpy as np
 from stream_asa.dsp.arrays import Floats, Record, Records
 from stream_asa.dsp.gammatone import CENTRES_HZ, CHANNELS
 from stream_asa.dsp.jit import inner_kernel
-from stream_asa.plugins.elements import TONE
-from stream_asa.plugins.tracker.ledger import FAMILIES, MAX_CLAIMS, NO_STREAM
+from stream_asa.plugins.elements import NOISE, TONE
+from stream_asa.plugins.tracker.ledger import FAMILIES, IS_PITCHED, MAX_CLAIMS, NO_STREAM
 
 ENERGY_PER_POWER = np.gradient(CENTRES_HZ) ** -0.75
 """Wide channels overstate a sound's energy: by their width for noise, by less for a tone."""
@@ -123,7 +123,8 @@ def _place(ledger: Record, claim: Record, voice: Record, family: int) -> None:
             best, most = s, margin
     if most < 0:
         best = _vacancy(ledger, family)
-        if best == NO_STREAM or voice.support < _SURE_SUPPORT:
+        is_click = voice.kind != NOISE and not IS_PITCHED[family] and claim.supported < rules.click
+        if best == NO_STREAM or is_click or voice.support < _SURE_SUPPORT:
             return
         ledger.tenures += 1
         stream = ledger.streams[best]

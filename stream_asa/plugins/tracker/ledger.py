@@ -15,6 +15,7 @@ from stream_asa.plugins.detector.layout import KINDS
 from stream_asa.plugins.tracker.voices import MAX_VOICES
 
 FAMILIES = len(KINDS)
+IS_PITCHED = tuple(kind in ("voice", "tonal") for kind in KINDS)
 MAX_STREAMS = 8
 MAX_CLAIMS = 256
 NO_STREAM = -1
@@ -26,19 +27,21 @@ class Rules:
 
     probation: float = 0.9
     """An element must have had the posterior's support for this long to take a stream."""
-    salience: ArrayLike = (0.02, 0.005, 0.08, 0.002)
-    """And the part must hold this share of the recent energy."""
-    recent: float = 75
-    memory: float = 300
+    click: float = 12
+    """For so long, what the detector hears as unpitched in a pitched element is its onset."""
+    salience: ArrayLike = (0.017, 0.006, 0.06, 0.0005)
+    """A part must hold this share of the recent energy."""
+    recent: float = 28
+    memory: float = 900
     hold: float = 560
     """A silent stream is kept for this long."""
-    alike: ArrayLike = (0, 0.6, 0.3, 0.55)
+    alike: ArrayLike = (0, 0.6, 0.18, 0.2)
     """A part joins a stream of its family whose spectrum is this like its own, from 0 to 1."""
-    same: float = 0.97
+    same: float = 0.995
     """Or any stream that is this like it."""
-    habit: ArrayLike = (0.2, 0.4, 0.45, 0.35)
+    habit: ArrayLike = (0.2, 0.45, 0.05, 0.65)
     """How far a mask leans from the posterior towards where each stream has been."""
-    kinship: ArrayLike = (0.5, 0.5, 0.05, 0.1)
+    kinship: ArrayLike = (0.15, 0.4, 0.07, 0.35)
     """What is added to that likeness for the stream of its source's last element."""
     stranger: ArrayLike = (0, 0.01, 0, 0)
     """Unclaimed sound goes to the residual where no stream of its family has this much habit."""

@@ -5,10 +5,10 @@ from pydantic import Field
 from stream_asa.dsp.framing import Framing
 from stream_asa.engine.frame import Frame
 from stream_asa.engine.plugin import Plugin, PluginSettings
+from stream_asa.plugins.detector.layout import KINDS
 
 
 class TrackerSettings(PluginSettings):
-    sources: int = Field(5, ge=1, le=8, description="Streams, beside the residual.")
     particles: int = Field(4, ge=1, le=128)
     moves: int = Field(
         100, ge=0, le=10_000, description="On each hop, shared among the particles; 0 is off."
@@ -27,10 +27,8 @@ class Tracker(Plugin):
     settings: TrackerSettings
     needs = ("band_shares",)
     provides = ("occupants", "credits", "ending")
-
-    def __init__(self, settings: TrackerSettings) -> None:
-        super().__init__(settings)
-        self.streams = (*(f"source{n + 1}" for n in range(settings.sources)), "residual")
+    splits = KINDS
+    streams = ("source1", "source2", "source3", "source4", "source5", "residual")
 
     def prepare(self, framing: Framing, seed: int) -> None:
         from stream_asa.plugins.tracker.tracking import Tracking

@@ -5,7 +5,6 @@ import math
 from stream_asa.dsp.arrays import Floats, Record, Records
 from stream_asa.dsp.gammatone import CHANNELS
 from stream_asa.dsp.jit import inner_kernel, record_kernel
-from stream_asa.plugins.detector.layout import KINDS
 from stream_asa.plugins.elements import NOISE
 from stream_asa.plugins.tracker.claims import (
     ENERGY_PER_POWER,
@@ -13,9 +12,8 @@ from stream_asa.plugins.tracker.claims import (
     main_stream,
     update_claims,
 )
-from stream_asa.plugins.tracker.ledger import FAMILIES, NO_STREAM
+from stream_asa.plugins.tracker.ledger import FAMILIES, IS_PITCHED, NO_STREAM
 
-_IS_PITCHED = tuple(kind in ("voice", "tonal") for kind in KINDS)
 _HEARD_SHARE = 0.02  # of a column's energy: a stream with less counts as silent
 
 
@@ -64,34 +62,39 @@ def _share_family(ledger: Record, voices: Records, family: int) -> None:
 
 @inner_kernel
 def _remember(ledger: Record, voices: Records, heard: Floats, families: Floats) -> None:
+    """Streams learn only from what was claimed. From their habits, a leak would feed itself."""
     kept, column_energy = math.exp(-1 / ledger.rules.memory), 0.0
     for c in range(CHANNELS):
         column_energy += ledger.total[c] * ENERGY_PER_POWER[c]
     for s in range(ledger.size):
-        stream, energy = ledger.streams[s], 0.0
-        for c in range(CHANNELS):
-            share = 0.0
-            for family in range(FAMILIES):
-                share += ledger.shares[family, s, c] * families[family, c]
-            part = share * heard[c] * ENERGY_PER_POWER[c]
-            stream.spectrum[c] = kept * stream.spectrum[c] + part + 1e-12
-            energy += part
-        if energy > _HEARD_SHARE * column_energy:
-            stream.last_heard = ledger.now
+        stream = ledger.streams[s]
         stream.support = stream.loudest = 0
+        for c in range(CHANNELS):
+            stream.spectrum[c] = kept * stream.spectrum[c] + 1e-12
     for i in range(voices.size):
-        claim = ledger.claims[ledger.rows[i]]
+        voice, claim = voices[i], ledger.claims[ledger.rows[i]]
         for family in range(FAMILIES):
-            s = held_stream(ledger, claim, family)
-            if s != NO_STREAM:
-                stream, loudness = ledger.streams[s], claim.energy[family] * voices[i].support
-                # Noise says little of a pitched stream: it is a consonant, or a lumped background.
-                loudness *= (
-                    stream.kind == NOISE or voices[i].kind != NOISE or not _IS_PITCHED[family]
-                )
-                if loudness > stream.loudest:
-                    stream.loudest, stream.support = loudness, voices[i].support
-                    stream.kind, stream.step = voices[i].kind, voices[i].step
+            s, energy = held_stream(ledger, claim, family), 0.0
+            if s == NO_STREAM:
+                continue
+            stream = ledger.streams[s]
+            for c in range(CHANNELS):
+                part = voice.power[c] / ledger.total[c] * families[family, c] * heard[c]
+                stream.spectrum[c] += part * ENERGY_PER_POWER[c]
+                energy += part * ENERGY_PER_POWER[c]
+            is_its_own = voice.support > 0.5 and s == main_stream(ledger, claim)
+            if is_its_own or energy > _HEARD_SHARE * column_energy:
+                stream.last_heard = ledger.now
+            _note_loudest(stream, voice, claim.energy[family] * voice.support)
+
+
+@inner_kernel
+def _note_loudest(stream: Record, voice: Record, loudness: float) -> None:
+    # Noise says little of a pitched stream: it is a consonant, or a lumped background.
+    tells = voice.kind != NOISE or stream.kind == NOISE or not IS_PITCHED[stream.family]
+    if tells and loudness > stream.loudest:
+        stream.loudest, stream.support = loudness, voice.support
+        stream.kind, stream.step = voice.kind, voice.step
 
 
 @record_kernel
