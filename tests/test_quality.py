@@ -43,10 +43,11 @@ def test_clean_speech_passes_whole_and_full_band(parts):
 
 
 def sibilant_starts(speech):
-    """Where 50 ms that are mostly hiss begin."""
-    frames = [x[: len(x) // 480 * 480].reshape(-1, 480) for x in (speech, above(3_000, speech))]
-    total, hiss = (np.square(x).mean(axis=1) for x in frames)
-    hissing = (hiss > 0.5 * total) & (total > 1e-3 * total.mean())
+    """Where 50 ms begin that lie mostly between 3 and 9 kHz, as an s does and an f does not."""
+    band = above(3_000, speech), above(9_000, speech)
+    frames = [x[: len(x) // 480 * 480].reshape(-1, 480) for x in (speech, *band)]
+    total, high, highest = (np.square(x).mean(axis=1) for x in frames)
+    hissing = (high - highest > 0.5 * total) & (total > 1e-3 * total.mean())
     lasting = np.convolve(hissing, np.ones(5), "valid") == 5
     return 480 * (np.flatnonzero(np.diff(lasting.astype(int)) == 1) + 1)
 

@@ -15,6 +15,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Enough freedom to vectorise sums, without the flags that assume there is no NaN.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 _PACKAGE = Path(__file__).parents[1]
+_cached_kernels: list[Any] = []
 
 
 @cache
@@ -39,7 +40,13 @@ def kernel(function: F, **options: Any) -> F:
     # numba would notice an edit only in the kernel's own file, not in a callee or a constant.
     if index := getattr(compiled._cache, "_cache_file", None):
         index._source_stamp = index._source_stamp, _kernel_sources_digest()
+        _cached_kernels.append(compiled)
     return cast(F, compiled)
+
+
+def has_filled_the_cache() -> bool:
+    """Whether this process has compiled kernels that the next one can simply load."""
+    return any(compiled.stats.cache_misses for compiled in _cached_kernels)
 
 
 def record_kernel(function: F) -> F:

@@ -10,24 +10,29 @@ from typing import Any
 import numpy as np
 
 from stream_asa.child import Send, serve
+from stream_asa.dsp.jit import has_filled_the_cache
 from stream_asa.engine.mixer import RAMP_S
 from stream_asa.errors import UserError
 from stream_asa.live import devices
 from stream_asa.live.howl import would_howl
-from stream_asa.live.messages import Started, Status
+from stream_asa.live.messages import Launch, Restart, Started, Status
 from stream_asa.live.priority import real_time_for_new_threads
 from stream_asa.live.processor import Processor
 from stream_asa.live.transports import Buffered, Direct, Transport
-from stream_asa.presets.schema import Preset
 
 _STATUS_EVERY_S = 0.05
 
 
 def main(inbox: "SimpleQueue[Any]", send: Send) -> None:
-    preset = inbox.get()
-    if preset is None:
+    launch = inbox.get()
+    if launch is None:
         return
-    processor, transport, started = _start(preset)
+    running = _start(launch)
+    if running is None:
+        devices.portaudio()._terminate()
+        send(Restart())
+        return
+    processor, transport, started = running
     send(started)
     while True:
         if transport.fault:
@@ -45,8 +50,9 @@ def main(inbox: "SimpleQueue[Any]", send: Send) -> None:
     devices.portaudio()._terminate()  # JACK waits for a client that leaves without saying so
 
 
-def _start(preset: Preset) -> tuple[Processor, Transport, Started]:
-    audio, known = preset.audio, devices.list_devices()
+def _start(launch: Launch) -> tuple[Processor, Transport, Started] | None:
+    """None if a fresh process should do it."""
+    preset, audio, known = launch.preset, launch.preset.audio, devices.list_devices()
     microphone, output = devices.choose_pair(known, audio.input, audio.output)
     inputs = devices.inputs_to_open(microphone, audio.input_channel)
     outputs = devices.outputs_to_open(output, preset)
@@ -56,6 +62,8 @@ def _start(preset: Preset) -> tuple[Processor, Transport, Started]:
 
     rate_hz = audio.sample_rate or _shared_rate_hz(microphone, output)
     processor = Processor.warmed(preset, rate_hz, inputs, gains[:outputs])
+    if launch.may_restart and has_filled_the_cache():
+        return None
     options = {
         "device": (microphone.index, output.index),
         "channels": (inputs, outputs),

@@ -1,11 +1,23 @@
-"""What the engine process tells the control process.
+"""What the control process and the engine process tell each other.
 
-In the other direction go the preset, once, and then gain matrices.
+To the engine go a `Launch`, once, and then gain matrices.
 """
 
 from dataclasses import dataclass, field
 
 from stream_asa.plugins.scene_report import Occupant
+from stream_asa.presets.schema import Preset
+
+
+@dataclass(frozen=True)
+class Launch:
+    preset: Preset
+    may_restart: bool
+
+
+@dataclass(frozen=True)
+class Restart:
+    """It has compiled, and asks to be replaced: the compiler's memory is never given back."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from queue import Empty, SimpleQueue
 
 from stream_asa.child import Child, Ended, Failed
 from stream_asa.errors import UserError
-from stream_asa.live.messages import Started, Status
+from stream_asa.live.messages import Launch, Restart, Started, Status
 from stream_asa.presets.schema import Preset
 
 # Patience is counted in waits, not by the clock, so that Ctrl-Z or a sleep is not a fault.
@@ -18,10 +18,13 @@ _STOP_GRACE_S = 1.0
 class Supervisor:
     def __init__(self, preset: Preset) -> None:
         self._preset = preset
+        self._playing = False
+        self._launch(may_restart=True)
+
+    def _launch(self, may_restart: bool) -> None:
         self._messages: SimpleQueue[object] = SimpleQueue()
         self._engine = Child("stream_asa.live.engine_process", self._messages.put)
-        self._engine.send(preset)
-        self._playing = False
+        self._engine.send(Launch(self._preset, may_restart))
 
     def unmute(self) -> None:
         self._engine.send(self._preset.gains())
@@ -36,6 +39,9 @@ class Supervisor:
             if isinstance(message := self._receive(), Started):
                 self._playing = True
                 return message
+            if isinstance(message, Restart):
+                self._engine.stop()
+                self._launch(may_restart=False)
         raise UserError("the sound device did not open. Check the audio server, then start again.")
 
     def statuses(self) -> Iterator[Status]:

@@ -175,6 +175,15 @@ def test_a_dead_engine_or_server_is_reported(jack_server, run, victim, message):
     assert is_gone(engine)
 
 
+def test_an_engine_that_had_to_compile_is_replaced_before_it_plays(jack_server, run, tmp_path):
+    server = jack_server()
+    server.env["NUMBA_CACHE_DIR"] = str(tmp_path / "empty cache")
+    running = run(server, settings=[DIRECT])
+    compiler = running.engine()
+    assert running.playing().engine().pid != compiler.pid
+    assert is_gone(compiler)
+
+
 def test_devices_lists_the_server(jack_server):
     listed = cli("devices", env=jack_server(44_100, inputs=2).env)
     assert re.search(r"2 +8 +44100 +system, JACK", listed.stdout)
