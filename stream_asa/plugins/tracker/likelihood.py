@@ -127,7 +127,7 @@ def _follow(world: Record, element: Record, track: Record, age: int, power: Floa
     doubt_db *= min(alone / F(12), F(1))
     for c in range(CHANNELS):
         share = power[c] * world.total[c]
-        smooth_db[c] = level_db - doubt_db * share * (F(1) - share - floor * world.total[c])
+        smooth_db[c] = level_db - doubt_db * share * (world.noise[c] * world.total[c] - share)
         world.error_db[c] *= F(1) - youth * min(F(4) * share, F(1))
     for shift in range(1 - reach, reach):
         tap, shifted = F(gain * (reach - abs(shift)) / reach**2), pull_db[_MARGIN + shift :]
@@ -172,7 +172,7 @@ def run_column(world: Record, scene: Record, course: Record, column: int, candid
     tracks, earlier = course.tracks[ring], course.tracks[(column - 1) % RING_COLUMNS]
     total, lanes, earlier_lane, sounding = world.total, 0, 0, 0
     for c in range(CHANNELS):
-        total[c] = world.floor[ring]
+        total[c], world.noise[c] = world.floor[ring], 0
     for i in range(candidates):
         element = scene.elements[world.rows[i]]
         if is_rendered(element, column):
@@ -186,6 +186,7 @@ def run_column(world: Record, scene: Record, course: Record, column: int, candid
             render(world, element, tracks[lanes], column, power)
             for c in range(CHANNELS):
                 total[c] += power[c]
+                world.noise[c] += power[c] * F(element.kind == NOISE)
             world.lanes[lanes] = world.rows[i]
             lanes += 1
             sounding += column < element.offset

@@ -65,8 +65,8 @@ class Model:
     young_shape_gain: ArrayLike = (0, 0.7, 0.55)
     youth_columns: float = 8.0
     """For so long, a new element takes the blame for errors before older ones do."""
-    doubt_db: ArrayLike = (0, 0, 1.5)
-    """And where it is as loud as the others, it yields this much in each column."""
+    doubt_db: ArrayLike = (0, 0, 2)
+    """And where it is as loud as other noises, it yields this much in each column."""
     shape_reach: ArrayLike = (0, 4, 5)
     """In channels. The envelope moves only smoothly, so that it cannot imitate a partial."""
     pitch_inertia: ArrayLike = ((30, 1), (400, 10), (0, 0))

@@ -133,6 +133,7 @@ WORLD = _record(
     ("lanes", "i8", MAX_SOUNDING),
     ("powers", "f4", (MAX_SOUNDING, CHANNELS)),
     ("total", "f4", CHANNELS),
+    ("noise", "f4", CHANNELS),
     ("error_db", "f4", CHANNELS),
     ("pull_db", "f4", 2 * CHANNELS),
     ("smooth_db", "f4", CHANNELS),
