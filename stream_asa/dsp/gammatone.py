@@ -1,11 +1,12 @@
 """The gammatonegram: FFT magnitudes weighted by gammatone responses (after Ellis 2009)."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import ArrayLike
 
 from stream_asa.dsp.arrays import Complexes, Doubles, Floats, Ints
 from stream_asa.dsp.framing import Framing
-from stream_asa.dsp.jit import kernel
+from stream_asa.dsp.jit import inner_kernel, kernel
 
 CHANNELS = 64
 FLOOR_DB = -20.0
@@ -16,19 +17,22 @@ _STEP_ERB = 0.538
 _REACH_BANDWIDTHS = 8.0  # the response is below -72 dB from there on
 _CALIBRATION = 0.53 / 1e-6  # a 70 dB tone at 1 kHz peaks at 63 dB, as in Cusimano et al. 2024
 
-ERB_KNEE_HZ, ERB_PER_NEPER = 228.85, 9.265
+_ERB_KNEE_HZ, _ERB_PER_NEPER = 228.85, 9.265
 
 
-def to_erb(hz: ArrayLike) -> Doubles:
-    return np.asarray(ERB_PER_NEPER * np.log1p(np.divide(hz, ERB_KNEE_HZ)))
+@inner_kernel
+def to_erb(hz: Any) -> Any:
+    """Like `to_hz`, it takes a number or an array, and a number in a kernel."""
+    return _ERB_PER_NEPER * np.log1p(np.divide(hz, _ERB_KNEE_HZ))
 
 
-def to_hz(erb: ArrayLike) -> Doubles:
-    return np.asarray(ERB_KNEE_HZ * np.expm1(np.divide(erb, ERB_PER_NEPER)))
+@inner_kernel
+def to_hz(erb: Any) -> Any:
+    return _ERB_KNEE_HZ * np.expm1(np.divide(erb, _ERB_PER_NEPER))
 
 
-CENTRES_ERB = to_erb(_LOWEST_HZ) + _STEP_ERB * np.arange(CHANNELS)
-CENTRES_HZ = to_hz(CENTRES_ERB)
+CENTRES_ERB: Doubles = to_erb(_LOWEST_HZ) + _STEP_ERB * np.arange(CHANNELS)
+CENTRES_HZ: Doubles = to_hz(CENTRES_ERB)
 
 
 def channel_weights(framing: Framing) -> Doubles:

@@ -17,7 +17,7 @@ from stream_asa.files.summary import Summary
 from stream_asa.plugins.scene_report import Credit, described
 
 # Okabe and Ito's palette, which the colour-blind can tell apart. The remainder is always blue.
-_COLOURS = ("#E69F00", "#009E73", "#CC79A7", "#F0E442", "#D55E00", "#FFFFFF", "#999999", "#0072B2")
+_COLOURS = ("#E69F00", "#009E73", "#CC79A7", "#F0E442", "#D55E00", "#FFFFFF")
 _REMAINDER_COLOUR = "#56B4E9"
 _RANGE_DB = 50
 _MAX_ELEMENTS, _MAX_NAMED = 600, 12

@@ -1,6 +1,6 @@
 """What the tracker publishes about sources, in seconds, Hz and dBFS."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 
 def described(kind: str, hz: float | None) -> str:
@@ -51,5 +51,5 @@ class Occupant:
 class Ending:
     """What is still undecided when the audio ends."""
 
-    credits: list[Credit] = field(default_factory=list)
-    hypotheses: list[Hypothesis] = field(default_factory=list)
+    credits: list[Credit]
+    hypotheses: list[Hypothesis]

@@ -19,7 +19,7 @@ Stimulus = Doubles | Callable[[Generator], Doubles]
 
 @dataclass(frozen=True)
 class Listener:
-    """`pitch`, `tempo` and `gain_db` vary the stimuli, to show that nothing is fitted to them."""
+    """`pitch`, `tempo` and `gain_db` move the stimuli from those the model was tuned on."""
 
     seeds: int = 10
     settings: Sequence[str] = ()

@@ -22,7 +22,7 @@ from stream_asa.plugins.tracker.drawing import (
 )
 from stream_asa.plugins.tracker.model import LEVEL, PITCH, TILT, WIDTH
 from stream_asa.plugins.tracker.prior import trait_count
-from stream_asa.plugins.tracker.scene import count_since, insert, take
+from stream_asa.plugins.tracker.scene import count_since, insert, list_reaching, take
 from stream_asa.plugins.tracker.state import TICKS, WAITING_ROW
 
 REFUSED = -np.inf
@@ -90,17 +90,6 @@ def replace(world: Record, particle: Record, start: int, deaths: int, births: in
 
 
 @inner_kernel
-def _list_reaching(world: Record, column: int) -> int:
-    """Lists in `world.rows` the elements whose offset is `column` or later."""
-    count = 0
-    for row in range(world.trial.size):
-        if world.trial.elements[row].offset >= column:
-            world.rows[count] = row
-            count += 1
-    return count
-
-
-@inner_kernel
 def _time_step(world: Record, start: int) -> int:
     """In ticks."""
     reach = TICKS if np.random.random() < 0.7 else TICKS * (world.now - start)
@@ -110,7 +99,7 @@ def _time_step(world: Record, start: int) -> int:
 @inner_kernel
 def adjust_offset(world: Record, particle: Record, start: int) -> float:
     """To be open is to end now."""
-    count = _list_reaching(world, start)
+    count = list_reaching(world.trial, start, world.rows)
     if count == 0:
         return REFUSED
     element = world.trial.elements[world.rows[np.random.randint(count)]]
@@ -173,7 +162,7 @@ def _cut_log_density(world: Record, start: int, first: Record, second: Record) -
 def cut(world: Record, particle: Record, start: int) -> float:
     """Makes a hole in an element. The later part may go to any source."""
     scene, second = world.trial, world.spare_elements[0]
-    cuttable = _list_reaching(world, start)
+    cuttable = list_reaching(world.trial, start, world.rows)
     if cuttable == 0:
         return REFUSED
     first = scene.elements[world.rows[np.random.randint(cuttable)]]
@@ -194,7 +183,7 @@ def cut(world: Record, particle: Record, start: int) -> float:
 def _pick_joinable(world: Record, start: int) -> tuple[int, int, int]:
     """The rows of two elements of a kind, one after the other, and the number of such pairs."""
     scene, earlier, later, pairs = world.trial, 0, 0, 0
-    for i in range(_list_reaching(world, start)):
+    for i in range(list_reaching(world.trial, start, world.rows)):
         first = scene.elements[world.rows[i]]
         for row in range(world.rows[i] + 1, scene.size):
             if scene.elements[row].kind == first.kind and scene.elements[row].onset >= first.offset:
@@ -214,4 +203,4 @@ def join(world: Record, particle: Record, start: int) -> float:
     log_ratio += _cut_log_density(world, start, first, second)
     world.trial.sources[first.source].stale, world.changed_from = True, first.offset
     first.offset, first.offset_tick = second.offset, second.offset_tick
-    return log_ratio - math.log(_list_reaching(world, start))
+    return log_ratio - math.log(list_reaching(world.trial, start, world.rows))

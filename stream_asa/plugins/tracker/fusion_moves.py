@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stream_asa.dsp.arrays import Record
-from stream_asa.dsp.gammatone import ERB_KNEE_HZ, ERB_PER_NEPER
+from stream_asa.dsp.gammatone import to_erb, to_hz
 from stream_asa.dsp.jit import inner_kernel
 from stream_asa.plugins.elements import HARMONIC, TONE
 from stream_asa.plugins.tracker.drawing import (
@@ -23,8 +23,8 @@ _MAX_FUSED = 4
 def _guess_from(world: Record, element: Record, kind: int, partial: int) -> Record:
     """A tone at that partial of the element, or a harmonic sound that reaches up to it."""
     guess, pitch = world.spare_guess, element.traits[PITCH]
-    hz = ERB_KNEE_HZ * math.expm1(max(pitch, 0.0) / ERB_PER_NEPER)
-    above = ERB_PER_NEPER * math.log1p(partial * hz / ERB_KNEE_HZ) - max(pitch, 0.0)
+    hz = to_hz(max(pitch, 0.0))
+    above = to_erb(partial * hz) - max(pitch, 0.0)
     guess.onset, guess.offset, guess.kind = element.onset, element.offset, kind
     guess.traits[PITCH] = pitch + above * (kind == TONE)
     guess.traits[LEVEL] = element.traits[LEVEL] + element.traits[TILT] * above
@@ -35,7 +35,7 @@ def _guess_from(world: Record, element: Record, kind: int, partial: int) -> Reco
 
 
 @inner_kernel
-def _unfuse_log_ratio(world: Record, start: int, count: int, tones: int) -> float:
+def _unfuse_log_ratio(world: Record, count: int, tones: int) -> float:
     """The harmonic element is the first spare one, the tones follow, and `count` includes them."""
     whole = world.spare_elements[0]
     log_ratio = math.log(count - tones + 1)
@@ -53,7 +53,7 @@ def unfuse(world: Record, particle: Record, start: int) -> float:
     """A harmonic element becomes a tone at each of its first few partials."""
     scene, whole = world.trial, world.spare_elements[0]
     count, tones = count_since(scene, start), np.random.randint(2, _MAX_FUSED + 1)
-    row = _pick_harmonic(scene, start)
+    row = _pick_recent(scene, start, HARMONIC)
     if row < 0:
         return REFUSED
     log_ratio = remove(world, particle, row, whole)
@@ -64,7 +64,7 @@ def unfuse(world: Record, particle: Record, start: int) -> float:
         )
         if log_ratio == REFUSED:
             return REFUSED
-    return log_ratio + _unfuse_log_ratio(world, start, count - 1 + tones, tones)
+    return log_ratio + _unfuse_log_ratio(world, count - 1 + tones, tones)
 
 
 @inner_kernel
@@ -84,7 +84,7 @@ def fuse(world: Record, particle: Record, start: int) -> float:
     log_ratio += add(world, particle, whole, start, world.spare_elements[1].label)
     if log_ratio == REFUSED:
         return REFUSED
-    return log_ratio - _unfuse_log_ratio(world, start, count, tones)
+    return log_ratio - _unfuse_log_ratio(world, count, tones)
 
 
 @inner_kernel
@@ -98,16 +98,17 @@ def _guess_within(world: Record, whole: Record) -> Record:
 
 
 @inner_kernel
-def _pick_harmonic(scene: Record, start: int) -> int:
+def _pick_recent(scene: Record, start: int, kind: int) -> int:
+    """Any element from `start` on, or -1 if the one drawn is of another kind."""
     count = count_since(scene, start)
     row = scene.size - 1 - np.random.randint(max(count, 1))
-    return int(row) if count > 0 and scene.elements[row].kind == HARMONIC else -1
+    return int(row) if count > 0 and scene.elements[row].kind == kind else -1
 
 
 @inner_kernel
 def shed(world: Record, particle: Record, start: int) -> float:
     """A tone stands out of a harmonic element, which stays."""
-    row, tone = _pick_harmonic(world.trial, start), world.spare_elements[0]
+    row, tone = _pick_recent(world.trial, start, HARMONIC), world.spare_elements[0]
     if row < 0:
         return REFUSED
     guess = _guess_within(world, world.trial.elements[row])
@@ -121,12 +122,11 @@ def shed(world: Record, particle: Record, start: int) -> float:
 @inner_kernel
 def absorb(world: Record, particle: Record, start: int) -> float:
     scene, tone = world.trial, world.spare_elements[0]
-    count = count_since(scene, start)
-    row = scene.size - 1 - np.random.randint(max(count, 1))
-    if count < 2 or scene.elements[row].kind != TONE:
+    count, row = count_since(scene, start), _pick_recent(scene, start, TONE)
+    if count < 2 or row < 0:
         return REFUSED
     log_ratio = remove(world, particle, row, tone)
-    row = _pick_harmonic(scene, start)
+    row = _pick_recent(scene, start, HARMONIC)
     if row < 0:
         return REFUSED
     return log_ratio + math.log(

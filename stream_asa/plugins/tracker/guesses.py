@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stream_asa.dsp.arrays import Record, Records
-from stream_asa.dsp.gammatone import CENTRES_ERB, CHANNELS, ERB_KNEE_HZ, ERB_PER_NEPER
+from stream_asa.dsp.gammatone import CENTRES_ERB, CHANNELS, to_erb
 from stream_asa.dsp.jit import inner_kernel
 from stream_asa.plugins.elements import HARMONIC, MAX_PROPOSALS, NOISE, TONE
 from stream_asa.plugins.tracker.likelihood import pitch_step
@@ -27,7 +27,7 @@ def update_guesses(world: Record, proposals: Records) -> None:
             and world.now - guess.onset <= 1 + _REFIT_COLUMNS
             and guess.offset >= world.now
         ):
-            guess.traits[PITCH] = ERB_PER_NEPER * math.log1p(proposal.hz / ERB_KNEE_HZ)
+            guess.traits[PITCH] = to_erb(proposal.hz)
             _fit(world, guess)
             for trait in range(TRAITS):
                 guess.sd[trait] = world.model.guess_sd[guess.kind, trait]

@@ -10,10 +10,11 @@ import math
 import numpy as np
 
 from stream_asa.dsp.arrays import Floats, Record
-from stream_asa.dsp.gammatone import CENTRES_ERB, CHANNELS, ERB_KNEE_HZ, ERB_PER_NEPER
+from stream_asa.dsp.gammatone import CENTRES_ERB, CHANNELS, to_hz
 from stream_asa.dsp.jit import copy_record, inner_kernel
 from stream_asa.plugins.elements import HARMONIC, NOISE, TONE
 from stream_asa.plugins.tracker.model import LEVEL, PITCH, TILT, WIDTH
+from stream_asa.plugins.tracker.scene import list_reaching
 from stream_asa.plugins.tracker.state import (
     LOWEST_PITCH_HZ,
     MAX_SOUNDING,
@@ -63,7 +64,7 @@ def envelope_db(element: Record, erb: float) -> float:
 
 @inner_kernel
 def pitch_step(erb: float) -> float:
-    hz = max(ERB_KNEE_HZ * math.expm1(min(erb, 60.0) / ERB_PER_NEPER), LOWEST_PITCH_HZ)
+    hz = max(to_hz(min(erb, 60.0)), LOWEST_PITCH_HZ)
     return min(STEPS_PER_OCTAVE * math.log2(hz / LOWEST_PITCH_HZ), PITCH_STEPS - 1.0)
 
 
@@ -210,12 +211,7 @@ def run_column(world: Record, scene: Record, course: Record, column: int, candid
 
 @inner_kernel
 def list_candidates(world: Record, scene: Record, first: int) -> int:
-    count = 0
-    for row in range(scene.size):
-        if scene.elements[row].offset + TAIL_COLUMNS >= first:
-            world.rows[count] = row
-            count += 1
-    return count
+    return list_reaching(scene, first - TAIL_COLUMNS, world.rows)
 
 
 @inner_kernel

@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from stream_asa.dsp.arrays import Record
-from stream_asa.dsp.gammatone import CENTRES_ERB, CENTRES_HZ, ERB_KNEE_HZ, ERB_PER_NEPER
+from stream_asa.dsp.gammatone import CENTRES_ERB, CENTRES_HZ, to_hz
 from stream_asa.dsp.jit import record_kernel
 from stream_asa.plugins.elements import ELEMENT_KINDS, NOISE, OPEN, TONE
 from stream_asa.plugins.scene_report import Element, Hypothesis
@@ -60,7 +60,7 @@ class Reporter:
 def _onset_level_db(element: Record) -> float:
     if element.kind == TONE:
         return float(element.traits[LEVEL])
-    f0_hz = max(ERB_KNEE_HZ * math.expm1(element.traits[PITCH] / ERB_PER_NEPER), LOWEST_PITCH_HZ)
+    f0_hz = max(to_hz(element.traits[PITCH]), LOWEST_PITCH_HZ)
     power = 1e-12
     for c, erb in enumerate(CENTRES_ERB):
         parts = _WIDTHS_HZ[c]

@@ -1,6 +1,6 @@
 """Edits to a scene's table of elements."""
 
-from stream_asa.dsp.arrays import Record
+from stream_asa.dsp.arrays import Ints, Record
 from stream_asa.dsp.jit import copy_record, inner_kernel
 from stream_asa.plugins.tracker.model import PITCH
 from stream_asa.plugins.tracker.state import MAX_SOURCES, WAITING_ROW
@@ -68,6 +68,17 @@ def assign(scene: Record, row: int, source: int) -> None:
     _count(scene, element, -1)
     element.source = source
     _count(scene, element, 1)
+
+
+@inner_kernel
+def list_reaching(scene: Record, column: int, rows: Ints) -> int:
+    """Lists in `rows` the elements whose offset is `column` or later, and returns their number."""
+    count = 0
+    for row in range(scene.size):
+        if scene.elements[row].offset >= column:
+            rows[count] = row
+            count += 1
+    return count
 
 
 @inner_kernel
