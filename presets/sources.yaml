@@ -3,6 +3,7 @@ description: Up to five sources, each kept on its own output, and the rest on ou
 chain:
   - plugin: detector
     proposals: true
+  - plugin: oscillators
   - plugin: tracker
 routes:
   source1: {to: 1}

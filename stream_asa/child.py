@@ -19,7 +19,7 @@ from typing import IO, Any, NoReturn
 from stream_asa.errors import UserError
 
 Send = Callable[[object], None]
-_ORPHAN_GRACE_S = 1.0
+_ORPHAN_GRACE_S = 1.5
 
 
 @dataclass(frozen=True)
@@ -36,77 +36,102 @@ class Ended:
     exit_code: int
 
 
+def spawn(module: str) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        # Idle BLAS threads would spin beside the audio.
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+    )
+
+
 class Child:
     """Runs `python -m module`, whose `__main__` calls `serve`."""
 
     def __init__(self, module: str, on_message: Send) -> None:
         """`on_message` is called on another thread."""
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", module],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            # Idle BLAS threads would spin beside the audio.
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
-        )
-        threading.Thread(target=self._listen, args=[on_message], daemon=True).start()
+        self._process = spawn(module)
+        self._outbox: SimpleQueue[object] = SimpleQueue()
+        self._listener = threading.Thread(target=self._listen, args=[on_message], daemon=True)
+        self._listener.start()
+        threading.Thread(target=self._speak, daemon=True).start()
 
     def send(self, message: object) -> None:
-        assert self._process.stdin
-        with suppress(OSError):  # its death is reported by `Ended`
-            _write(self._process.stdin, message)
+        """Never waits, even for a child that is frozen."""
+        self._outbox.put(message)
 
     def stop(self, grace_s: float = 0.0) -> None:
         """Closes its input, and kills it if it has not left by itself in time."""
-        assert self._process.stdin
+        self._outbox.put(None)
         try:
-            with suppress(OSError, subprocess.TimeoutExpired):
-                self._process.stdin.close()
+            with suppress(subprocess.TimeoutExpired):
                 self._process.wait(grace_s)
         finally:
             self._process.kill()
             self._process.wait()
+        self._listener.join(grace_s)
+
+    def _speak(self) -> None:
+        assert self._process.stdin
+        with suppress(OSError), self._process.stdin as pipe:  # its death is reported by `Ended`
+            for message in iter(self._outbox.get, None):
+                write(pipe, message)
 
     def _listen(self, on_message: Send) -> None:
         assert self._process.stdout
         with self._process.stdout as pipe:
-            for message in _messages(pipe):
+            for message in messages(pipe):
                 on_message(message)
         on_message(Ended(self._process.wait()))
 
 
+def take_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """In a child: its ends of the pipes, put out of reach of whatever prints or reads."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when to stop
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    return incoming, outgoing
+
+
+def failure(error: Exception) -> Failed:
+    if isinstance(error, UserError):
+        return Failed(str(error))
+    trace = "".join(traceback.format_exception(error))
+    return Failed(f"a fault in stream-asa itself. Please report it:\n{trace}")
+
+
 def serve(main: Callable[["SimpleQueue[Any]", Send], None]) -> NoReturn:
     """Calls `main(inbox, send)`. The inbox gets None when the parent stops it or dies."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when to stop
-    outgoing = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # audio libraries print to standard output
+    incoming, outgoing = take_pipes()
     inbox: SimpleQueue[Any] = SimpleQueue()
 
     def listen() -> None:
-        for message in _messages(sys.stdin.buffer):
+        for message in messages(incoming):
             inbox.put(message)
         inbox.put(None)
         threading.Timer(_ORPHAN_GRACE_S, os._exit, [1]).start()
 
     def send(message: object) -> None:
         with suppress(OSError):
-            _write(outgoing, message)
+            write(outgoing, message)
 
     threading.Thread(target=listen, daemon=True).start()
     try:
         main(inbox, send)
-    except UserError as error:
-        send(Failed(str(error)))
-    except Exception:
-        send(Failed(f"a fault in stream-asa itself. Please report it:\n{traceback.format_exc()}"))
+    except Exception as error:
+        send(failure(error))
     os._exit(0)  # a normal exit hangs in PortAudio once its server has died
 
 
-def _write(pipe: IO[bytes], message: object) -> None:
+def write(pipe: IO[bytes], message: object) -> None:
     pipe.write(pickle.dumps(message))
     pipe.flush()
 
 
-def _messages(pipe: IO[bytes]) -> Iterator[object]:
+def messages(pipe: IO[bytes]) -> Iterator[object]:
     with suppress(EOFError, pickle.UnpicklingError):
         while True:
             yield pickle.load(pipe)

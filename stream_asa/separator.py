@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from stream_asa.dsp.arrays import Floats
 from stream_asa.dsp.framing import USUAL_RATE_HZ
-from stream_asa.engine.splitter import Splitter
+from stream_asa.engine.splitter import Splitter, warm_up
 from stream_asa.errors import UserError
 from stream_asa.presets.loading import load
 
@@ -35,9 +35,7 @@ class Separator:
             )
         loaded = load(preset, [settings] if isinstance(settings, str) else settings)
         self.sample_rate = round(sample_rate)
-        # A throwaway twin compiles the kernels now, and not in the caller's audio thread.
-        twin = Splitter(loaded.plugins(), self.sample_rate, loaded.seed)
-        twin.process(np.ones(4 * twin.framing.hop_samples, np.float32))
+        warm_up(Splitter(loaded.plugins(), self.sample_rate, loaded.seed))
         self._splitter = Splitter(loaded.plugins(), self.sample_rate, loaded.seed)
         self.streams = self._splitter.streams
         self.latency_samples = self._splitter.latency_samples
@@ -54,5 +52,5 @@ class Separator:
             raise UserError(
                 f"the block holds {samples.dtype}. Pass floating-point audio with full scale at 1."
             )
-        streams = self._splitter.process(np.ascontiguousarray(samples.reshape(-1), np.float32))
+        streams = self._splitter.process(samples.reshape(-1))
         return dict(zip(self.streams, streams, strict=True))

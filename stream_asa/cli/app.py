@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from stream_asa.cli.bench import bench
-from stream_asa.cli.listings import check, devices, presets
+from stream_asa.cli.learn import learn
+from stream_asa.cli.listings import check, devices, plugins, presets, schema
 from stream_asa.cli.run import run
 from stream_asa.cli.separate import demo, separate
 from stream_asa.cli.terminal import say
@@ -18,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run, separate, demo, check, bench, devices, presets):
+for command in (run, separate, demo, check, bench, devices, presets, plugins, learn, schema):
     app.command()(command)
 
 

@@ -24,21 +24,24 @@ def bench(
     import soundfile
     from scipy.signal import resample_poly
 
-    from stream_asa.live.processor import Processor
+    from stream_asa.engine.mixer import Mixer
+    from stream_asa.engine.splitter import Splitter, warm_up
 
     rate_hz = loaded.audio.sample_rate or USUAL_RATE_HZ
-    hop, inputs = Framing.at(rate_hz).hop_samples, loaded.audio.input_channel
+    hop = Framing.at(rate_hz).hop_samples
     recording, recorded_hz = soundfile.read(DEMO_RECORDING, dtype="float32")
     recording = resample_poly(recording, rate_hz, recorded_hz)
-    blocks = recording[: len(recording) // hop * hop].reshape(-1, hop, 1)
-    processor = Processor.warmed(loaded, rate_hz, inputs, loaded.gains())
+    blocks = recording[: len(recording) // hop * hop].reshape(-1, hop)
+    twin, splitter = (Splitter(loaded.plugins(), rate_hz, loaded.seed) for _ in range(2))
+    mixer = Mixer(loaded.gains(), rate_hz, 0)
+    warm_up(twin)
+    mixer.process(twin.process(blocks[0]))
 
     times_ms = np.empty(seconds * rate_hz // hop)
     cpu_started_s = time.process_time()
     for i in range(len(times_ms)):
-        block = np.broadcast_to(blocks[i % len(blocks)], (hop, inputs))
         started_s = time.perf_counter()
-        processor.process(block)
+        mixer.process(splitter.process(blocks[i % len(blocks)]))
         times_ms[i] = 1000 * (time.perf_counter() - started_s)
     share = (time.process_time() - cpu_started_s) / seconds
 

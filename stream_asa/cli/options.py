@@ -15,3 +15,6 @@ SetOption = Annotated[
         help="Change one setting, as in --set audio.buffer_ms=0. Repeatable.",
     ),
 ]
+UiOption = Annotated[
+    bool, typer.Option("--ui", help="Serve a page that shows and mixes the scene.")
+]

@@ -10,7 +10,9 @@ import typer
 from rich import progress
 
 from stream_asa.cli.options import PRESET_HELP, SetOption
+from stream_asa.cli.run import perform
 from stream_asa.cli.terminal import complain, console, printable, say
+from stream_asa.control.desk import Options
 from stream_asa.demo import DEMO_RECORDING
 from stream_asa.files.batch import distinct, separate_all
 from stream_asa.files.messages import Outcome
@@ -42,9 +44,17 @@ def separate(
     _split(distinct(files), out, load(preset, settings or ()), plot, workers)
 
 
-def demo(out: OutOption = Path("stream-asa-demo")) -> None:
+def demo(
+    out: OutOption = Path("stream-asa-demo"),
+    ui: Annotated[bool, typer.Option("--ui", help="Play it in a loop, on a page.")] = False,
+    preset: Annotated[str, typer.Option(help=PRESET_HELP)] = "stems",
+    settings: SetOption = None,
+) -> None:
     """Split a bundled recording into stems and a picture. Needs no sound device."""
-    (folder,) = _split([DEMO_RECORDING], out, load("stems"), plot=True, workers=1)
+    if ui:
+        perform(Options(preset, settings or (), spare_outputs=6, recording=DEMO_RECORDING), ui)
+        return
+    (folder,) = _split([DEMO_RECORDING], out, load(preset, settings or ()), plot=True, workers=1)
     shutil.copyfile(DEMO_RECORDING, folder / "demo-mix.flac")
     say("In that folder, play demo-mix.flac and then each stem, and open gammatonegram.png.")
 

@@ -11,11 +11,17 @@ MAX_SAMPLE = 1000.0
 _OFFSET_STEP = 0.06  # per hop: an offset is gone in under a second, and 50 Hz is untouched
 
 
+def sane(audio: Floats) -> Floats:
+    """A copy, with zeros for samples that are not finite or are absurdly large."""
+    copy = np.array(audio, np.float32, order="C")
+    _zero_insane(copy.reshape(-1))
+    return copy
+
+
 @kernel
-def copy_sane(source: Floats, target: Floats) -> None:
-    """Copy, with zeros for samples that are not finite or are absurdly large."""
-    for i in range(source.size):
-        target[i] = source[i] if abs(source[i]) <= MAX_SAMPLE else 0
+def _zero_insane(samples: Floats) -> None:
+    for i in range(samples.size):
+        samples[i] = samples[i] if abs(samples[i]) <= MAX_SAMPLE else 0
 
 
 class Analysis:

@@ -4,10 +4,9 @@ import numpy as np
 from scipy import fft
 
 from stream_asa.dsp.arrays import Floats
-from stream_asa.dsp.framing import HOP_S, Framing
+from stream_asa.dsp.framing import HOP_S, HOPS_PER_COLUMN, Framing
 from stream_asa.dsp.gammatone import CHANNELS, Gammatonegram
 
-HOPS_PER_COLUMN = 2
 COLUMN_S = HOPS_PER_COLUMN * HOP_S
 OFFSET_BINS = 2  # all that a DC offset reaches; they are left out
 

@@ -11,6 +11,8 @@ MAX_RATE_HZ = 768_000
 USUAL_RATE_HZ = 48_000
 HOP_S = 256 / 48_000
 WINDOW_S = 0.032
+HOPS_PER_COLUMN = 2
+"""The tracker, and what proposes to it, count time in columns."""
 
 
 def _is_fast_fft_size(size: int) -> bool:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -19,12 +19,14 @@ _cached_kernels: list[Any] = []
 
 
 @cache
-def _kernel_sources_digest() -> str:
-    files = sorted(path for part in ("dsp", "plugins") for path in (_PACKAGE / part).rglob("*.py"))
+def _kernel_sources_digest(folder: Path) -> str:
+    """Of every file that a kernel in that folder takes code or constants from."""
+    files = sorted((_PACKAGE / "dsp").glob("*.py")) + sorted((_PACKAGE / "plugins").glob("*.py"))
+    files += [_PACKAGE / "plugins/detector/layout.py", *sorted(folder.glob("*.py"))]
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
-def cached(compiler: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
+def _cached(compiler: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
     """Apply a numba decorator, with its disk cache if there is a folder to write it to."""
     try:
         return compiler(cache=True, **options)(function)
@@ -34,14 +36,22 @@ def cached(compiler: Callable[..., Any], function: Callable[..., Any], **options
 
 def kernel(function: F, **options: Any) -> F:
     """Compile on first use, to code that runs without the GIL."""
-    compiled = cached(
+    compiled = _cached(
         numba.njit, function, nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options
     )
     # numba would notice an edit only in the kernel's own file, not in a callee or a constant.
     if index := getattr(compiled._cache, "_cache_file", None):
-        index._source_stamp = index._source_stamp, _kernel_sources_digest()
+        folder = Path(function.__code__.co_filename).parent
+        index._source_stamp = index._source_stamp, _kernel_sources_digest(folder)
         _cached_kernels.append(compiled)
     return cast(F, compiled)
+
+
+def c_function(function: Callable[..., Any], signature: Any) -> Any:
+    """It compiles at once, so the digest goes into the name of its cache file."""
+    digest = _kernel_sources_digest(Path(function.__code__.co_filename).parent)
+    function.__qualname__ = f"{function.__name__}_{digest[:12]}"
+    return _cached(partial(numba.cfunc, signature), function, error_model="numpy")
 
 
 def has_filled_the_cache() -> bool:

@@ -48,6 +48,15 @@ def limit(audio: Floats, gains: Floats, release_per_sample: float) -> None:
 
 
 @kernel
+def is_bounded(audio: Floats) -> bool:
+    """Whether every sample is a number that a separator could honestly give."""
+    strays = 0
+    for sample in audio.ravel():
+        strays += not abs(sample) <= 1e5
+    return strays == 0
+
+
+@kernel
 def raise_peaks(audio: Floats, peaks: Floats) -> None:
     """Raise `peaks` (rows,) to the largest magnitude in each row of `audio`."""
     for row in range(audio.shape[0]):

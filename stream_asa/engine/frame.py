@@ -20,5 +20,9 @@ class Frame:
     """(streams, bins), summing to 1 over streams. A plugin with streams puts its own here."""
     end_sample: int = 0
     """How many samples of input there have been, up to the end of this frame."""
+    hops: int = 0
+    """How many frames there have been, with this one."""
+    effort: float = 1.0
+    """Falls towards 0 while a live machine is overloaded. A plugin with a budget scales it."""
     published: dict[str, Any] = field(default_factory=dict)
     """What earlier plugins found, under the names in their `provides`."""

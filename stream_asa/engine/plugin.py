@@ -1,42 +1,72 @@
-"""The contract between the engine and a stage of the chain."""
+"""The contract between the engine and a stage of the chain. docs/plugins.md explains it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
+from stream_asa.dsp.arrays import Floats
 from stream_asa.dsp.framing import Framing
 from stream_asa.engine.frame import Frame
-from stream_asa.engine.settings import Settings
-from stream_asa.errors import UserError
+from stream_asa.engine.settings import Settings, declarations
+
+RESIDUAL = "residual"
 
 
 class PluginSettings(Settings):
     """An entry of a preset's `chain`. A plugin declares its parameters in a subclass."""
 
     plugin: str
+    split: str | None = None
+    """A stream of the earlier plugins, which this one hears in place of the input."""
+
+    def fixed(self) -> Any:
+        """Whatever cannot change without a new chain."""
+        live = {name for name, declared in declarations(type(self)).items() if declared.live}
+        return self.model_dump(exclude=live)
 
 
-class Plugin(ABC):
-    """One stage of the chain. The engine never calls two of its methods at once.
+class Stage:
+    """What both kinds of plugin share. The engine never calls two methods of one at once.
 
     The control process makes plugins only to read their declarations, so loading and compiling
     belong in `prepare`.
     """
 
     settings_type: ClassVar[type[PluginSettings]] = PluginSettings
-    needs: ClassVar[tuple[str, ...]] = ()
-    """Names in `Frame.published` that an earlier plugin must provide."""
-
-    provides: tuple[str, ...] = ()
-    splits: tuple[str, ...] = ()
-    """If it works on the masks that are in the frame: the streams that those must be."""
     streams: tuple[str, ...] = ()
-    """Names of the rows of its masks. Those of the last plugin that has any are the output."""
-    delay_hops: int = 0
-    """How much older than the current frame is the one that its masks are for."""
+    remark: str = ""
+    """Anything that `prepare` found out and `check` should print."""
 
     def __init__(self, settings: PluginSettings) -> None:
         self.settings = settings
+        """Replaced between calls when a live parameter changes."""
+
+    @property
+    def name(self) -> str:
+        return self.settings.plugin
+
+    def reset(self) -> None:
+        """Audio thread, after `process` has failed: drop any state that may be spoilt."""
+
+
+class Plugin(Stage, ABC):
+    """A stage that works on the engine's frames. Its streams are masks."""
+
+    needs: tuple[str, ...] = ()
+    """Names in `Frame.published` that an earlier plugin must provide."""
+    wants: tuple[str, ...] = ()
+    """Names that it uses if they are there."""
+    provides: tuple[str, ...] = ()
+    splits: tuple[str, ...] = ()
+    """If it works on the masks that are in the frame: the streams that those must be."""
+    delay_hops: int = 0
+    """How much older are the frames that its masks are for than those it was given."""
+    has_budget: bool = False
+    """Whether its work falls with `Frame.effort`."""
+    numbered: bool = False
+    """Whether the audio decides which sound gets which stream. A file's channels then share one."""
+
+    def connect(self, incoming: tuple[str, ...], wanted: set[str]) -> None:
+        """May change its declarations to suit the streams before it, and what is wanted after."""
 
     @abstractmethod
     def prepare(self, framing: Framing, seed: int) -> None:
@@ -47,24 +77,21 @@ class Plugin(ABC):
         """Audio thread, once a hop: bounded work, with no I/O and no locks."""
 
 
-def output_stage(chain: Sequence[Plugin]) -> Plugin:
-    """Check the chain's order, and return the plugin whose streams it puts out."""
-    provided: set[str] = set()
-    streams: tuple[str, ...] = ()
-    for plugin in chain:
-        if missing := sorted(set(plugin.needs) - provided):
-            raise UserError(
-                f"'{plugin.settings.plugin}' needs {', '.join(missing)}, which no plugin before "
-                "it provides. Add one, or change the order."
-            )
-        if plugin.splits and plugin.splits != streams:
-            raise UserError(
-                f"'{plugin.settings.plugin}' works on {', '.join(plugin.splits)}, but gets "
-                f"{', '.join(streams) or 'no streams'}. Remove it, or change the order."
-            )
-        provided.update(plugin.provides)
-        streams = plugin.streams or streams
-    for plugin in reversed(chain):
-        if plugin.streams:
-            return plugin
-    raise UserError("no plugin in the chain makes streams. Add one, such as 'detector'.")
+class AudioPlugin(Stage, ABC):
+    """A stage that takes and gives audio, at a rate and in blocks of its own.
+
+    What its streams leave of the input goes to one more, `residual`.
+    """
+
+    rate_hz: int | None = None
+    """None for the host's."""
+    block_samples: int = 256
+    delay_samples: int = 0
+    """How late its output is, at its own rate. This and the block may be set in `prepare`."""
+
+    def prepare(self, rate_hz: int, seed: int) -> None:
+        """Before audio, away from the audio thread: load, allocate, and forget any past."""
+
+    @abstractmethod
+    def process(self, block: Floats, out: Floats) -> None:
+        """Audio thread: fill `out` (streams, block_samples) from `block` (block_samples,)."""

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from stream_asa.dsp.arrays import Floats
-from stream_asa.engine.settings import Settings
+from stream_asa.engine.settings import Settings, parameter
 
 MAX_CHANNEL = 256
 Channel = Annotated[int, Field(ge=1, le=MAX_CHANNEL)]
@@ -19,19 +19,23 @@ def _listed(value: object) -> object:
 
 class Route(Settings):
     to: Annotated[
-        list[Channel], BeforeValidator(_listed), AfterValidator(lambda to: sorted(set(to)))
-    ] = Field(description="Outputs, counted from 1.")
-    gain_db: float = Field(0.0, ge=-120, le=24)
-    mute: bool = False
-    solo: bool = Field(False, description="While any stream is solo, the others are silent.")
+        list[Channel],
+        BeforeValidator(_listed, json_schema_input_type=list[Channel] | Channel),
+        AfterValidator(lambda to: sorted(set(to))),
+    ]
+    """Outputs, counted from 1."""
+    gain_db: float = parameter(0.0, "The stream's gain.", low=-120, high=24, unit="dB")
+    mute: bool = parameter(False, "Silences the stream, whatever else is set.")
+    solo: bool = parameter(False, "While any stream is solo, the others are silent.")
 
 
 class MixerSettings(Settings):
-    floor_db: float | None = Field(
-        None, ge=-120, le=0, description="No stream is further below an output's loudest route."
+    floor_db: float | None = parameter(
+        None, "No stream is further below an output's loudest route.", low=-120, high=0, unit="dB"
     )
-    dry: float = Field(0.0, ge=0, le=1, description="Part of the unseparated input in each output.")
-    bypass: bool = Field(False, description="The same as dry: 1.")
+    dry: float = parameter(0.0, "Part of the unseparated input in each output.", low=0, high=1)
+    bypass: bool = parameter(False, "The same as dry: 1.")
+    mute: bool = parameter(False, "Silences every output.")
 
 
 def output_count(routes: Mapping[str, Route]) -> int:
@@ -57,4 +61,4 @@ def gain_matrix(
     if mixer.floor_db is not None:
         gains = np.maximum(gains, loudest * 10 ** (mixer.floor_db / 20))
     dry = 1.0 if mixer.bypass else mixer.dry
-    return np.asarray(((1 - dry) * gains + dry * loudest) * audible, np.float32)
+    return np.asarray(((1 - dry) * gains + dry * loudest) * audible * (not mixer.mute), np.float32)

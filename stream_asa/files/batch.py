@@ -12,6 +12,7 @@ from stream_asa.errors import UserError
 from stream_asa.files.folders import choose_folders
 from stream_asa.files.messages import Job, Outcome, Progress
 from stream_asa.presets.schema import Preset
+from stream_asa.recording.names import file_stem
 
 
 def distinct(sources: Sequence[Path]) -> list[Path]:
@@ -25,7 +26,7 @@ def separate_all(
     """One `Outcome` for each source. Closing it stops the work and removes what is partial."""
     try:
         parent.mkdir(parents=True, exist_ok=True)
-        folders = choose_folders(sources, parent, preset.streams())
+        folders = choose_folders(sources, parent, list(map(file_stem, preset.streams())))
         scratch = Path(tempfile.mkdtemp(prefix=".unfinished-", dir=parent))
     except OSError as error:
         raise UserError(

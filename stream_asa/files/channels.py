@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stream_asa.dsp.analysis import MAX_SAMPLE
+from stream_asa.dsp.analysis import sane
 from stream_asa.dsp.arrays import Floats
 from stream_asa.engine.splitter import Splitter
 from stream_asa.files.reading import Recording, open_recording
@@ -22,7 +22,7 @@ class Apart:
 
     def split(self, block: Floats) -> Floats:
         """Takes (frames, channels), returns (streams, frames, channels)."""
-        channels = zip(self.splitters, np.ascontiguousarray(block.T), strict=True)
+        channels = zip(self.splitters, block.T, strict=True)
         return np.stack([splitter.process(channel) for splitter, channel in channels], axis=-1)
 
 
@@ -36,21 +36,15 @@ class Together:
         self._weights = _downmix_weights(source)
 
     def split(self, block: Floats) -> Floats:
-        blocks = np.vstack([_sane(block) @ self._weights, block.T])
-        return np.moveaxis(
-            self.splitters[0].process_channels(np.ascontiguousarray(blocks))[1:], 0, -1
-        )
-
-
-def _sane(block: Floats) -> Floats:
-    return np.where(abs(block) <= MAX_SAMPLE, block, np.float32(0))
+        blocks = np.vstack([sane(block) @ self._weights, block.T])
+        return np.moveaxis(self.splitters[0].process_channels(blocks)[1:], 0, -1)
 
 
 def _downmix_weights(source: Path) -> Floats:
     """Silent channels are left out, and those in anti-phase with the loudest are turned over."""
     with open_recording(source) as recording:
         products = np.zeros((recording.channels, recording.channels))
-        for block in map(_sane, recording.blocks):
+        for block in map(sane, recording.blocks):
             products += block.T @ block
     powers = products.diagonal()
     signs = np.where(products[powers.argmax()] < 0, -1, 1) * (powers > 0)

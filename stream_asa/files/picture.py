@@ -11,41 +11,48 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
+from stream_asa import palette
 from stream_asa.dsp.arrays import Doubles
-from stream_asa.dsp.gammatone import CENTRES_HZ, CHANNELS
+from stream_asa.dsp.erb import CENTRES_HZ, CHANNELS
+from stream_asa.files.firing_picture import draw_groups, draw_moment
 from stream_asa.files.summary import Summary
+from stream_asa.palette import RANGE_DB
 from stream_asa.plugins.scene_report import Credit, described
 
-# Okabe and Ito's palette, which the colour-blind can tell apart. The remainder is always blue.
-_COLOURS = ("#E69F00", "#009E73", "#CC79A7", "#F0E442", "#D55E00", "#FFFFFF")
-_REMAINDER_COLOUR = "#56B4E9"
-_RANGE_DB = 50
 _MAX_ELEMENTS, _MAX_NAMED = 600, 12
 _TICKS_HZ = (100, 250, 500, 1000, 2000, 4000, 8000)
 
 
 def draw(summary: Summary, credits: list[Credit], title: str, path: Path) -> None:
-    power = summary.power().astype(np.float64) + 1e-6
-    colours = [_COLOURS[i % len(_COLOURS)] for i in range(len(summary.streams) - 1)]
-    colours.append(_REMAINDER_COLOUR)
-    end_s = len(power) * summary.column_s
+    power, colours, end_s = (
+        summary.power() + 1e-6,
+        palette.colours(len(summary.streams)),
+        summary.end_s,
+    )
+    has_network = bool(summary.moment)
     # A title in a script that the font lacks is drawn with boxes, which is no cause for alarm.
-    with style.context("dark_background"), warnings.catch_warnings(action="ignore"):
-        figure = Figure(figsize=(12, 6.5), layout="constrained")
-        top, *lanes = figure.subplots(
-            1 + len(colours), sharex=True, height_ratios=[9] + [1] * len(colours)
-        )
-        top.set_title(title.encode(errors="replace").decode(), loc="left", parse_math=False)
+    settings = {"text.parse_math": False}
+    with style.context(["dark_background", settings]), warnings.catch_warnings(action="ignore"):
+        figure = Figure(figsize=(12, 11 if has_network else 6.5), layout="constrained")
+        upper, *lower = figure.subfigures(
+            1 + has_network, squeeze=False, height_ratios=[8, 3][: 1 + has_network]
+        ).flat
+        heights = [9] + [4] * has_network + [1] * len(colours)
+        top, *lanes = upper.subplots(len(heights), sharex=True, height_ratios=heights)
+        if has_network:
+            draw_groups(lanes.pop(0), summary)
+            draw_moment(lower[0], summary)
+        top.set_title(title.encode(errors="replace").decode(), loc="left")
         _draw_gammatonegram(top, power, colours, end_s)
         _draw_elements(top, credits, dict(zip(summary.streams, colours, strict=True)), end_s)
         levels_db = 10 * np.log10(power.sum(axis=2))
-        heights_db = levels_db - (max(levels_db.max(), _RANGE_DB) - _RANGE_DB)
-        times_s = (np.arange(len(power)) + 0.5) * summary.column_s
+        heights_db = levels_db - (max(levels_db.max(), RANGE_DB) - RANGE_DB)
+        times_s = (np.arange(len(power)) + 0.5) * end_s / len(power)
         for lane, name, colour, height_db in zip(
             lanes, summary.streams, colours, heights_db.T, strict=True
         ):
             lane.fill_between(times_s, height_db.clip(0), color=colour, linewidth=0)
-            lane.set(ylim=(0, _RANGE_DB), yticks=[])
+            lane.set(ylim=(0, RANGE_DB), yticks=[])
             lane.set_ylabel(
                 _lane_name(name, credits, end_s),
                 color=colour,
@@ -99,11 +106,9 @@ def _draw_elements(
 
 def _draw_gammatonegram(axes: Axes, power: Doubles, colours: list[str], end_s: float) -> None:
     level_db = 10 * np.log10(power.sum(axis=1))
-    top_db = max(np.percentile(level_db, 99.7), level_db.max() - 15, _RANGE_DB / 2)
-    brightness = (1 + (level_db - top_db) / _RANGE_DB).clip(0, 1) ** 1.3
-    shares = power / power.sum(axis=1, keepdims=True)
-    hues = np.einsum("tsc,sr->ctr", shares, np.array([to_rgb(colour) for colour in colours]))
-    image = (hues * brightness.T[:, :, None]).clip(0, 1)
+    top_db = max(np.percentile(level_db, 99.7), level_db.max() - 15, RANGE_DB / 2)
+    tints = np.array([to_rgb(colour) for colour in colours])
+    image = palette.painted(power, tints, level_db - top_db).swapaxes(0, 1).clip(0, 1)
     axes.imshow(image, origin="lower", aspect="auto", extent=(0, end_s, -0.5, CHANNELS - 0.5))
     axes.set_yticks(np.interp(_TICKS_HZ, CENTRES_HZ, np.arange(CHANNELS)), map(str, _TICKS_HZ))
     axes.set_ylabel("frequency (Hz)")

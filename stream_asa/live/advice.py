@@ -26,7 +26,7 @@ class Adviser:
         self._dropout_times_s: deque[float] = deque(maxlen=_DROPOUTS_WORTH_ADVICE)
 
     def hear(self, status: Status) -> Iterator[str]:
-        now_s = status.frames / self._rate_hz
+        now_s = status.counters.frames / self._rate_hz
         for topic, advice in (
             ("channel", self._wrong_channel(status, now_s)),
             ("silence", self._silence(status, now_s)),
@@ -65,12 +65,15 @@ class Adviser:
 
     def _dropping_out(self, status: Status, now_s: float) -> str | None:
         times_s = self._dropout_times_s
-        times_s.extend([now_s] * min(status.dropouts - self._dropouts, _DROPOUTS_WORTH_ADVICE))
-        self._dropouts = status.dropouts
+        _, gaps, xruns, ring_samples = status.counters
+        times_s.extend([now_s] * min(gaps + xruns - self._dropouts, _DROPOUTS_WORTH_ADVICE))
+        self._dropouts = gaps + xruns
         if len(times_s) < _DROPOUTS_WORTH_ADVICE or now_s - times_s[0] > _DROPOUT_WINDOW_S:
             return None
-        longer_ms = max(16, round(2000 * status.ring_samples / self._rate_hz))
+        longer_ms = max(16, round(2000 * ring_samples / self._rate_hz))
+        ring, driver = f"audio.buffer_ms={longer_ms}", "audio.device_latency_ms=30"
+        first, second = (driver, ring) if ring_samples and xruns > gaps else (ring, driver)
         return (
-            f"{status.dropouts} dropouts so far, at a load of {status.load:.0%}. Try --set "
-            f"audio.buffer_ms={longer_ms}, and if they go on, --set audio.device_latency_ms=30"
+            f"{gaps + xruns} dropouts so far ({xruns} in the driver), at a load of "
+            f"{status.load:.0%}. Try --set {first}, and if they go on, --set {second}"
         )

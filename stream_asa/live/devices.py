@@ -1,16 +1,17 @@
 """Lists sound devices, finds them by name and checks their channels."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from stream_asa.engine.routing import Route, output_count
 from stream_asa.errors import UserError
-from stream_asa.presets.schema import Preset
 
 Direction = Literal["input", "output"]
 
-# ALSA's plug devices claim at least this many inputs, and would invent the extra ones.
-_IMPLAUSIBLE_INPUTS = 32
+_MAX_WATCHED_INPUTS = 31
+_PORT_NUMBERS = re.compile(r"\(hw:\d+,|\b\d+- ")  # ALSA's and Windows', which a replug changes
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,13 @@ class Device:
     @property
     def label(self) -> str:
         return f"{self.name}, {self.host_api}"
+
+    @property
+    def is_plug(self) -> bool:
+        """ALSA's plug devices claim many channels, and would invent the extra ones."""
+        return (
+            "ALSA" in self.host_api and "hw:" not in self.name and self.outputs + self.inputs >= 32
+        )
 
     def channels(self, direction: Direction) -> int:
         return self.inputs if direction == "input" else self.outputs
@@ -48,8 +56,12 @@ def portaudio() -> Any:
     return sounddevice
 
 
-def list_devices() -> list[Device]:
+def list_devices(afresh: bool = False) -> list[Device]:
+    """PortAudio looks for devices only as it starts. `afresh` needs every stream to be closed."""
     sounddevice = portaudio()
+    if afresh:
+        sounddevice._terminate()
+        sounddevice._initialize()
     apis = sounddevice.query_hostapis()
     directions: tuple[Direction, ...] = ("input", "output")
     return [
@@ -70,19 +82,33 @@ def list_devices() -> list[Device]:
 def choose_pair(
     devices: Sequence[Device], input_name: str | None, output_name: str | None
 ) -> tuple[Device, Device]:
-    """One stream needs both on one host API. Windows lists each device under several."""
+    """On one host API if they can be. Windows lists each device under several."""
     inputs, outputs = (
         _matches(devices, input_name, "input"),
         _matches(devices, output_name, "output"),
     )
     pairs = [(i, o) for i in inputs for o in outputs if i.host_api == o.host_api]
     if not pairs:
-        raise UserError(
-            f'"{inputs[0].label}" and "{outputs[0].label}" are on different audio systems. '
-            "Choose both --input and --output from one; 'stream-asa devices' lists them."
-        )
-    api = min(pairs, key=lambda pair: not pair[0].on_default_api)[0].host_api
-    return _only(inputs, api, input_name), _only(outputs, api, output_name)
+        pairs = [(i, o) for i in inputs for o in outputs]
+    one, other = min(pairs, key=lambda pair: -sum(device.on_default_api for device in pair))
+    return _only(inputs, one.host_api, input_name), _only(outputs, other.host_api, output_name)
+
+
+def find_again(
+    lost: Device, direction: Direction, devices: Sequence[Device], others: Sequence[Device]
+) -> Device:
+    """The same device, never a stand-in. `others` are those that were listed beside it."""
+    able = [device for device in devices if device.channels(direction)]
+    known = {device.label for device in others}
+    found = [device for device in able if device.label == lost.label] or [
+        device
+        for device in able
+        if _PORT_NUMBERS.sub("", device.label) == _PORT_NUMBERS.sub("", lost.label)
+        and device.label not in known
+    ]
+    if not found:
+        raise UserError(f'"{lost.name}" is not there')
+    return found[0]
 
 
 def _matches(devices: Sequence[Device], name: str | None, direction: Direction) -> list[Device]:
@@ -127,17 +153,22 @@ def inputs_to_open(device: Device, channel: int) -> int:
             f'audio.input_channel is {channel}, but "{device.name}" has '
             f"{_span('input', device.inputs)}. Try --set audio.input_channel=1, or another --input."
         )
-    return device.inputs if device.inputs < _IMPLAUSIBLE_INPUTS else max(channel, 2)
+    return (
+        max(channel, 2) if device.is_plug or device.inputs > _MAX_WATCHED_INPUTS else device.inputs
+    )
 
 
-def outputs_to_open(device: Device, preset: Preset) -> int:
-    """As many as the highest one routed. A mono device gets one of two identical outputs."""
-    gains = preset.gains()
-    if len(gains) <= device.outputs:
-        return len(gains)
-    if len(gains) == 2 and all(route.to in ([], [1, 2]) for route in preset.routes.values()):
+def outputs_to_open(device: Device, routes: Mapping[str, Route], spare: int = 0) -> int:
+    """As many as the highest one routed, or `spare` if the device has them.
+
+    A mono device gets one of two identical outputs.
+    """
+    needed = output_count(routes)
+    if needed <= device.outputs:
+        return max(needed, min(spare, 2 if device.is_plug else spare, device.outputs))
+    if needed == 2 and all(route.to in ([], [1, 2]) for route in routes.values()):
         return 1
-    beyond = {s: r.to for s, r in preset.routes.items() if r.to and max(r.to) > device.outputs}
+    beyond = {s: r.to for s, r in routes.items() if r.to and max(r.to) > device.outputs}
     asked = " and ".join(f"{stream} to output {max(to)}" for stream, to in beyond.items())
     fixes = " ".join(
         f"--set routes.{stream}.to="

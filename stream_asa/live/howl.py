@@ -3,9 +3,11 @@
 import os
 import re
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from stream_asa.live.devices import Device
+from stream_asa.live.virtual_mic import pactl
 
 _ON_BOARD = (
     r"built-?in|internal|\bintern|macbook|imac|surface|realtek|conexant|cirrus|synaptics"
@@ -24,7 +26,7 @@ _CHASSIS_FILE = Path("/sys/class/dmi/id/chassis_type")
 _PORTABLE_CHASSIS = ("8", "9", "10", "14", "30", "31", "32")  # SMBIOS: laptops and tablets
 
 
-def would_howl(microphone: Device, output: Device, devices: list[Device]) -> bool:
+def would_howl(microphone: Device, output: Device, devices: Sequence[Device]) -> bool:
     if "JACK" in microphone.host_api:  # its `system` says nothing of what is connected
         return False
     heard = _real_name(microphone, "source", devices)
@@ -38,7 +40,7 @@ def would_howl(microphone: Device, output: Device, devices: list[Device]) -> boo
     )
 
 
-def _real_name(device: Device, kind: str, devices: list[Device]) -> str:
+def _real_name(device: Device, kind: str, devices: Sequence[Device]) -> str:
     """The name of what a default device stands for."""
     name = device.name.lower()
     if name.startswith(_WINDOWS_ALIASES):
@@ -56,16 +58,10 @@ def _real_name(device: Device, kind: str, devices: list[Device]) -> str:
 
 def _active_port(kind: str) -> str:
     """Asks PulseAudio or PipeWire about the default source or sink."""
-    chosen = os.environ.get(f"PULSE_{kind.upper()}") or _pactl(f"get-default-{kind}").strip()
-    for entry in _pactl("list", f"{kind}s").split("\n\n"):
+    chosen = os.environ.get(f"PULSE_{kind.upper()}") or pactl(f"get-default-{kind}").strip()
+    for entry in pactl("list", f"{kind}s").split("\n\n"):
         active = re.search(r"Active Port: (.+)", entry)
         if f"Name: {chosen}\n" in entry and active and not re.search("usb|bluez", chosen):
             described = re.search(rf"{re.escape(active[1])}: (.+?) \(", entry)
             return described[1] if described else active[1]
     return ""
-
-
-def _pactl(*arguments: str) -> str:
-    return subprocess.check_output(
-        ["pactl", *arguments], env=os.environ | {"LC_ALL": "C"}, timeout=1, errors="replace"
-    )

@@ -5,6 +5,8 @@ what the worker made of the input `delay` frames before. Late audio is never pla
 cannot grow.
 """
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numba
@@ -13,16 +15,19 @@ from numba import types
 from numba.extending import intrinsic
 
 from stream_asa.dsp.arrays import Floats, Ints
-from stream_asa.dsp.jit import cached, kernel
+from stream_asa.dsp.jit import c_function, kernel
+from stream_asa.live.messages import Counters
 
 XRUN_FLAGS = 0xF  # PortAudio's input and output underflow and overflow
 _FADE_S = 0.003
 _MAX_CALLBACK_S = 1.0
 
-# Slots of the header that the callback and the worker share.
-_INPUTS, _OUTPUTS, _CAPACITY, _FADE, _INPUT_RING, _OUTPUT_RING, _HELD = range(7)
-_CAPTURED, _DELAY, _DROPOUTS, _PRESENCE, _IN_GAP = range(7, 12)  # written by the callback
-_RENDERED, _VALID_FROM = range(12, 14)  # written by the worker
+# Slots of the header that the callbacks and the worker share.
+INPUTS, OUTPUTS, CAPACITY, FADE, INPUT_RING, OUTPUT_RING, HELD, DRIFT = range(8)
+CAPTURED, BLOCK, INPUT_XRUNS = range(8, 11)  # written as audio is captured
+PLAYED, DELAY, GAPS, OUTPUT_XRUNS, PRESENCE, IN_GAP = range(11, 17)  # as it is played
+RENDERED, VALID_FROM = range(17, 19)  # by the worker
+SLOTS = 19
 
 
 class Rings:
@@ -34,34 +39,30 @@ class Rings:
         self._input = np.full((capacity, inputs), 0, np.float32)
         self._output = np.full((capacity, outputs), 0, np.float32)
         self._held = np.zeros((2, outputs), np.float32)
-        self._header = header = np.zeros(_VALID_FROM + 1, np.int64)
-        header[[_INPUTS, _OUTPUTS, _CAPACITY, _DELAY]] = inputs, outputs, capacity, delay_samples
-        header[[_FADE, _PRESENCE]] = round(_FADE_S * rate_hz)
+        self.header = header = np.zeros(SLOTS, np.int64)
+        header[[INPUTS, OUTPUTS, CAPACITY, DELAY]] = inputs, outputs, capacity, delay_samples
+        header[[FADE, PRESENCE]] = round(_FADE_S * rate_hz)
         buffers = self._input, self._output, self._held
-        header[[_INPUT_RING, _OUTPUT_RING, _HELD]] = [b.ctypes.data for b in buffers]
+        header[[INPUT_RING, OUTPUT_RING, HELD]] = [b.ctypes.data for b in buffers]
         self.address = header.ctypes.data
         self._done = 0
         self.commit(self._output[:0])
         self.pending(0)  # both compile now
 
-    @property
-    def captured(self) -> int:
-        return int(_read(self._header, _CAPTURED))
+    def counters(self) -> Counters:
+        header = self.header.tolist()
+        xruns = header[INPUT_XRUNS] + header[OUTPUT_XRUNS]
+        return Counters(header[PLAYED], header[GAPS], xruns, header[DELAY])
 
-    @property
-    def delay_samples(self) -> int:
-        return int(self._header[_DELAY])
-
-    @property
-    def dropouts(self) -> int:
-        return int(self._header[_DROPOUTS])
-
-    def pending(self, most_frames: int) -> Floats:
+    def pending(self, most_frames: int, on_skip: Callable[[Floats], None] | None = None) -> Floats:
         """Input to process next. After a stall, input whose turn has passed is skipped."""
-        captured = self.captured
-        if captured - self._done > self.delay_samples + 4 * most_frames:
-            self._done = captured - self.delay_samples
-            _write(self._header, _VALID_FROM, self._done)
+        captured, delay = _read(self.header, CAPTURED), int(self.header[DELAY])
+        if captured - self._done > delay + 4 * most_frames:
+            first = max(self._done, captured - len(self._input) // 2)
+            self._done = captured - delay
+            _write(self.header, VALID_FROM, self._done)
+            if on_skip:
+                on_skip(self._input.take(np.arange(first, self._done), axis=0, mode="wrap"))
         start = self._done % len(self._input)
         return self._input[start : start + min(captured - self._done, most_frames)]
 
@@ -70,7 +71,7 @@ class Rings:
         start = self._done % len(self._output)
         self._output[start : start + len(rendered)] = rendered
         self._done += len(rendered)
-        _write(self._header, _RENDERED, self._done)
+        _write(self.header, RENDERED, self._done)
 
 
 def _slot_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -102,12 +103,12 @@ def _pointer_from(_: Any, address: Any) -> Any:
     return types.voidptr(types.int64), generate
 
 
-_load, _store, _pointer = map(intrinsic, (_load_acquire, _store_release, _pointer_from))
+load, _store, pointer = map(intrinsic, (_load_acquire, _store_release, _pointer_from))
 
 
 @kernel
 def _read(header: Ints, slot: int) -> Any:
-    return _load(header, slot)
+    return load(header, slot)
 
 
 @kernel
@@ -115,50 +116,61 @@ def _write(header: Ints, slot: int, value: int) -> None:
     _store(header, slot, value)
 
 
-def _callback(input_: Any, output: Any, count: int, time: Any, flags: int, shared: Any) -> int:
-    """PortAudio's thread: only copies, and never enters Python."""
-    header = numba.carray(shared, _VALID_FROM + 1, np.int64)
-    frames, capacity, fade = np.int64(count), header[_CAPACITY], header[_FADE]
-    inputs, outputs, now = header[_INPUTS], header[_OUTPUTS], header[_CAPTURED]
+@kernel
+def capture(header: Ints, input_: Any, frames: int, flags: int) -> None:
+    capacity, inputs, now = header[CAPACITY], header[INPUTS], header[CAPTURED]
     heard = numba.carray(input_, (frames, inputs), np.float32)
-    played = numba.carray(output, (frames, outputs), np.float32)
-    input_ring = numba.carray(_pointer(header[_INPUT_RING]), (capacity, inputs), np.float32)
-    output_ring = numba.carray(_pointer(header[_OUTPUT_RING]), (capacity, outputs), np.float32)
-    held = numba.carray(_pointer(header[_HELD]), (2, outputs), np.float32)
-    last, dying = held[0], held[1]
-
-    # With a delay shorter than the device's block, no output could ever be on time.
-    header[_DELAY] = max(header[_DELAY], frames)
-    rendered, valid_from = _load(header, _RENDERED), _load(header, _VALID_FROM)
-    damaged = now > 0 and (flags & XRUN_FLAGS) != 0
+    ring = numba.carray(pointer(header[INPUT_RING]), (capacity, inputs), np.float32)
     for i in range(frames):
         for channel in range(inputs):
-            input_ring[(now + i) % capacity, channel] = heard[i, channel]
-        due = now + i - header[_DELAY]
+            ring[(now + i) % capacity, channel] = heard[i, channel]
+    header[BLOCK] = max(header[BLOCK], frames)
+    header[INPUT_XRUNS] += now > 0 and (flags & XRUN_FLAGS) != 0
+    _store(header, CAPTURED, now + frames)
+
+
+@kernel
+def conceal(header: Ints, frame: Floats, is_late: bool) -> None:
+    """In place. In a gap the last sample dies away, and then the sound fades back in over it."""
+    held, fade = numba.carray(pointer(header[HELD]), (2, frame.size), np.float32), header[FADE]
+    last, dying = held[0], held[1]
+    if is_late and not header[IN_GAP]:
+        header[GAPS] += 1
+        header[PRESENCE] = 0
+        for channel in range(frame.size):
+            dying[channel] = last[channel]
+    header[IN_GAP], header[PRESENCE] = is_late, min(header[PRESENCE] + (not is_late), fade)
+    presence = np.float32(header[PRESENCE] / fade)
+    for channel in range(frame.size):
+        dying[channel] *= 1 - 5 / fade if abs(dying[channel]) > 1e-9 else 0
+        frame[channel] = last[channel] = presence * frame[channel] + (1 - presence) * dying[channel]
+
+
+def duplex(input_: Any, output: Any, count: int, time: Any, flags: int, shared: Any) -> int:
+    header, frames = numba.carray(shared, SLOTS, np.int64), np.int64(count)
+    capacity, outputs, now = header[CAPACITY], header[OUTPUTS], header[CAPTURED]
+    played = numba.carray(output, (frames, outputs), np.float32)
+    ring = numba.carray(pointer(header[OUTPUT_RING]), (capacity, outputs), np.float32)
+    # With a delay shorter than the device's block, no output could ever be on time.
+    header[DELAY] = max(header[DELAY], frames)
+    rendered, valid_from = load(header, RENDERED), load(header, VALID_FROM)
+    for i in range(frames):
+        due = now + i - header[DELAY]
         ready = valid_from <= due < rendered
-        if due >= 0 and not ready and not header[_IN_GAP]:
-            damaged = True
-            header[_PRESENCE] = 0
-            for channel in range(outputs):
-                dying[channel] = last[channel]
-        header[_IN_GAP] = due >= 0 and not ready
-        header[_PRESENCE] = min(header[_PRESENCE] + ready, fade)
-        # In a gap the last sample dies away, and afterwards the sound fades back in over it.
-        presence = np.float32(header[_PRESENCE] / fade)
         for channel in range(outputs):
-            fresh = output_ring[due % capacity, channel] if ready else np.float32(0)
-            dying[channel] *= 1 - 5 / fade if abs(dying[channel]) > 1e-9 else 0
-            last[channel] = presence * fresh + (1 - presence) * dying[channel]
-            played[i, channel] = last[channel]
-    header[_DROPOUTS] += damaged
-    _store(header, _CAPTURED, now + frames)
+            played[i, channel] = ring[due % capacity, channel] if ready else np.float32(0)
+        conceal(header, played[i], due >= 0 and not ready)
+    header[PLAYED] += frames
+    capture(header, input_, frames, flags)
     return 0
 
 
-def native_callback() -> Any:
-    """A C function of PortAudio's callback type. Its user data is `Rings.address`."""
-    pointer, ulong = types.voidptr, types.ulong
-    signature = types.intc(pointer, pointer, ulong, pointer, ulong, pointer)
-    return cached(
-        lambda **options: numba.cfunc(signature, **options), _callback, error_model="numpy"
-    )
+@cache
+def native_callback(function: Callable[..., int]) -> Any:
+    """As a C function for PortAudio's thread, which never enters Python.
+
+    Its user data is `Rings.address`.
+    """
+    address, ulong = types.voidptr, types.ulong
+    signature = types.intc(address, address, ulong, address, ulong, address)
+    return c_function(function, signature)

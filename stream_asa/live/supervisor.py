@@ -1,73 +1,76 @@
-"""The control process's hold on the engine process."""
+"""The control process's hold on the engine process, which it replaces whenever that is lost."""
 
-from collections.abc import Callable, Iterator
-from queue import Empty, SimpleQueue
+from collections.abc import Callable
 
 from stream_asa.child import Child, Ended, Failed
 from stream_asa.errors import UserError
-from stream_asa.live.messages import Launch, Restart, Started, Status
-from stream_asa.presets.schema import Preset
+from stream_asa.live.messages import Launch, Started, Status
 
-# Patience is counted in waits, not by the clock, so that Ctrl-Z or a sleep is not a fault.
-_WAIT_S = 0.05
-_SLOW_START_S, _START_PATIENCE_S = 4.0, 300.0  # a first start compiles
-_SILENCE_PATIENCE_S = 5.0
-_STOP_GRACE_S = 1.0
+_SILENCE_PATIENCE_S = 2.0
+_FIRST_AUDIO_PATIENCE_S = 6.0
+_START_PATIENCE_S = 60.0  # it reports while it waits, except as it compiles its own kernels
+_STOP_GRACE_S = 2.0
 
 
 class Supervisor:
-    def __init__(self, preset: Preset) -> None:
-        self._preset = preset
-        self._playing = False
-        self._launch(may_restart=True)
+    """Its owner passes what comes to `post` back to `receive`, on the thread that calls `tick`."""
 
-    def _launch(self, may_restart: bool) -> None:
-        self._messages: SimpleQueue[object] = SimpleQueue()
-        self._engine = Child("stream_asa.live.engine_process", self._messages.put)
-        self._engine.send(Launch(self._preset, may_restart))
+    def __init__(self, post: Callable[[object, object], None]) -> None:
+        self._post = post
+        self._engine: Child | None = None
+        self._token = object()
+        self._patience_s, self._frames = 0.0, 0
+        self.is_playing = False
 
-    def unmute(self) -> None:
-        self._engine.send(self._preset.gains())
+    def launch(self, launch: Launch) -> None:
+        self.stop()
+        self._token = token = object()
+        self._engine = Child("stream_asa.live.engine_process", lambda m: self._post(token, m))
+        self._engine.send(launch)
+        self._patience_s = _START_PATIENCE_S
 
-    def close(self) -> None:
-        self._engine.stop(_STOP_GRACE_S if self._playing else 0)
+    def send(self, message: object) -> None:
+        if self._engine:
+            self._engine.send(message)
 
-    def wait_for_start(self, on_slow: Callable[[], None]) -> Started:
-        for waits in range(round(_START_PATIENCE_S / _WAIT_S)):
-            if waits == round(_SLOW_START_S / _WAIT_S):
-                on_slow()
-            if isinstance(message := self._receive(), Started):
-                self._playing = True
-                return message
-            if isinstance(message, Restart):
-                self._engine.stop()
-                self._launch(may_restart=False)
-        raise UserError("the sound device did not open. Check the audio server, then start again.")
+    def stop(self, gently: bool = True) -> None:
+        """Its last messages have been posted when this returns."""
+        if self._engine:
+            self._engine.stop(_STOP_GRACE_S if gently and self.is_playing else 0)
+        self._engine, self.is_playing = None, False
 
-    def statuses(self) -> Iterator[Status]:
-        """Each status that follows new audio. Raises when the audio stops."""
-        frames, waited_s = 0, 0.0
-        while waited_s < _SILENCE_PATIENCE_S:
-            message = self._receive()
-            waited_s += _WAIT_S
-            if isinstance(message, Status) and message.frames > frames:
-                frames, waited_s = message.frames, 0.0
-                yield message
-        raise UserError(
-            "the device has stopped giving audio. Check its cable and the audio server, "
-            "then start again."
-        )
+    def receive(self, token: object, message: object) -> bool:
+        """Returns whether it is from the latest engine. Raises if that engine is lost."""
+        if token is not self._token or not self._engine:
+            return token is self._token
+        match message:
+            case Failed(problem):
+                self._lose(problem)
+            case Ended(exit_code):
+                self._lose(
+                    f"the engine process died (exit code {exit_code}). With STREAM_ASA_DEBUG=1 "
+                    "set, the audio libraries' own messages are shown."
+                )
+            case Started():
+                self.is_playing, self._frames, self._patience_s = True, 0, _FIRST_AUDIO_PATIENCE_S
+            case Status() if message.counters.frames > self._frames:
+                self._frames, self._patience_s = message.counters.frames, _SILENCE_PATIENCE_S
+            case _ if not self.is_playing:
+                self._patience_s = _START_PATIENCE_S
+        return True
 
-    def _receive(self) -> object:
-        try:
-            message = self._messages.get(timeout=_WAIT_S)
-        except Empty:
-            return None
-        if isinstance(message, Failed):
-            raise UserError(message.message)
-        if isinstance(message, Ended):
-            raise UserError(
-                f"the engine process died (exit code {message.exit_code}). Start again; with "
-                "STREAM_ASA_DEBUG=1 set, the audio libraries' own messages are shown."
+    def tick(self, elapsed_s: float) -> None:
+        self._patience_s -= elapsed_s
+        if self._engine and self._patience_s < 0:
+            was_playing = self.is_playing
+            self._lose(
+                f"the device {'has stopped giving audio' if was_playing else 'did not open'}."
             )
-        return message
+
+    def _lose(self, problem: str) -> None:
+        self.stop(gently=False)
+        raise EngineLostError(problem)
+
+
+class EngineLostError(UserError):
+    pass

@@ -11,7 +11,8 @@ TONE, HARMONIC, NOISE = range(len(ELEMENT_KINDS))
 OPEN = 2**60
 """The offset of what is still sounding."""
 
-MAX_PROPOSALS = 48
+DETECTOR_PROPOSALS, GROUP_PROPOSALS = 48, 12
+MAX_PROPOSALS = DETECTOR_PROPOSALS + GROUP_PROPOSALS
 PROPOSAL = np.dtype(
     [
         ("onset", "i8"),
@@ -21,4 +22,4 @@ PROPOSAL = np.dtype(
         ("strength", "f8"),  # from 0, an empty row, to about 1
     ]
 )
-"""`element_proposals` is an array of `MAX_PROPOSALS` of these. A proposal keeps its row."""
+"""`element_proposals` and `group_proposals` are arrays of these. A proposal keeps its row."""

@@ -2,6 +2,11 @@
 
 from dataclasses import dataclass
 
+from stream_asa.dsp.erb import CENTRES_HZ
+
+SPECTRUM_STEP = 2
+SPECTRUM_HZ = CENTRES_HZ[::SPECTRUM_STEP]
+
 
 def described(kind: str, hz: float | None) -> str:
     return f"{kind} {hz:.0f} Hz" if hz else kind
@@ -18,7 +23,7 @@ class Element:
     level_db: float
     """RMS, at its onset."""
     spectrum_db: tuple[float, ...] | None
-    """Of noise, at its end: the level in each Hz, at every second gammatone channel."""
+    """Of noise, at its end: the level in each Hz, at each of `SPECTRUM_HZ`."""
 
 
 @dataclass(frozen=True)

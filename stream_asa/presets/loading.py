@@ -1,42 +1,78 @@
 """From a name or path, and `--set` lines, to a checked preset."""
 
-import reprlib
+import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-from pydantic_core import ErrorDetails
-
-from stream_asa.engine.routing import MixerSettings, Route
+from stream_asa import plugins
+from stream_asa.documents.document import Document, Key
+from stream_asa.documents.validation import validate
+from stream_asa.engine.settings import Settings, declarations
 from stream_asa.errors import UserError, choices
-from stream_asa.plugins import PLUGINS
 from stream_asa.presets import overrides, sources
-from stream_asa.presets.document import Document, Key
-from stream_asa.presets.schema import AudioSettings, Preset
+from stream_asa.presets.schema import Preset
+from stream_asa.presets.targets import Targets
 
 
 def load(preset: str | Path, assignments: Iterable[str] = ()) -> Preset:
-    document = sources.read(preset)
-    streams = _streams(document)
+    return resolve(sources.read(preset), assignments)
+
+
+def resolve(document: Document, assignments: Iterable[str] = ()) -> Preset:
+    def with_a_chain() -> Document:
+        if document.tree.get("chain") is None:
+            document.tree["chain"] = [{"plugin": "detector"}]
+        return document
+
+    # The chain comes first, since it decides which routes there are.
+    later = [line for line in assignments if not overrides.apply_to_chain(with_a_chain(), line)]
+    _resolve_paths(with_a_chain())
+    chain_only = _validate(document, {"chain": document.tree["chain"]})
+    try:
+        streams = chain_only.streams()
+    except UserError as error:
+        raise document.error(("chain",), str(error)) from None
     if document.tree.get("routes") is None:
         # Spelled out now, so that setting one route leaves the others in place.
         document.tree["routes"] = {stream: {} for stream in streams}
-    for assignment in assignments:
-        overrides.apply(document, assignment)
-        streams = _streams(document)
-    return _validate(document, document.tree | {"routes": _routes(document, streams)})
+    for line in later:
+        overrides.apply(document, line)
+    preset = _validate(document, document.tree | {"routes": _routes(document, streams)})
+    _check_controls(document, preset)
+    return _with_programs_located(document, preset)
 
 
-def _streams(document: Document) -> tuple[str, ...]:
-    """Checks the chain, after filling in the default one."""
-    if document.tree.get("chain") is None:
-        document.tree["chain"] = Preset().model_dump()["chain"]
-    chain_only = _validate(document, {"chain": document.tree["chain"]})
+def load_programs(preset: Preset) -> dict[int, Preset]:
     try:
-        return chain_only.streams()
+        return {number: load(name) for number, name in preset.midi.programs.items()}
     except UserError as error:
-        raise document.error(("chain",), str(error)) from None
+        raise UserError(f"midi.programs: {error}") from None
+
+
+def _entry_type(entry: object) -> type[Settings] | None:
+    with suppress(UserError):  # validation reports it, with its place
+        if isinstance(entry, dict) and isinstance(entry.get("plugin"), str):
+            return plugins.find(entry["plugin"]).settings_type
+    return None
+
+
+def _validate(document: Document, tree: dict[str, Any]) -> Preset:
+    def special(key: Key) -> type[Settings] | None:
+        return _entry_type(tree["chain"][key[1]]) if len(key) == 2 and key[0] == "chain" else None
+
+    return validate(document, Preset, tree, special)
+
+
+def _resolve_paths(document: Document) -> None:
+    chain = document.tree["chain"]
+    for number, entry in enumerate(chain if isinstance(chain, list) else ()):
+        kind = _entry_type(entry)
+        for name, declared in declarations(kind).items() if kind else ():
+            text = entry.get(name)
+            if declared.is_path and isinstance(text, str) and text not in declared.shipped_names:
+                entry[name] = os.path.abspath(document.path(("chain", number, name), text))
 
 
 def _routes(document: Document, streams: tuple[str, ...]) -> Any:
@@ -44,9 +80,16 @@ def _routes(document: Document, streams: tuple[str, ...]) -> Any:
     routes = document.tree["routes"]
     if not isinstance(routes, dict):
         return routes
+    # Routes that were written for another chain, in a preset that this one builds on, lapse.
+    depth = min(
+        document.depth(key) for key in [("chain",), *document.origins] if key[:1] == ("chain",)
+    )
+    lapsed = {n for n in routes if n not in streams and document.depth(("routes", n)) > depth}
     for name in routes:
-        if name not in streams:
+        if name not in streams and name not in lapsed:
             raise document.error(("routes", name), f"no such stream. {choices(name, streams)}")
+    if lapsed:
+        routes = dict.fromkeys(streams) | routes
     return {
         name: {"to": [number]} | (routes[name] or {})
         if isinstance(routes[name], dict | None)
@@ -56,42 +99,31 @@ def _routes(document: Document, streams: tuple[str, ...]) -> Any:
     }
 
 
-def _validate(document: Document, tree: dict[str, Any]) -> Preset:
-    # A section with nothing under it, as when its lines are commented out, takes its defaults.
-    tree = {k: v for k, v in tree.items() if v is not None or k not in Preset.model_fields}
-    try:
-        return Preset.model_validate(tree)
-    except ValidationError as error:
-        faults = (str(document.error(f["loc"], _explain(f, tree))) for f in error.errors()[:10])
-        raise UserError("\n".join(faults)) from None
+def _check_controls(document: Document, preset: Preset) -> None:
+    targets = Targets(preset)
+    for number, control in enumerate(preset.midi.controls):
+        at = "midi", "controls", number
+        for target in control.target:
+            try:
+                declared = targets.find(target)
+            except UserError as error:
+                raise document.error((*at, "target"), str(error)) from None
+            if declared.kind not in ("number", "integer"):
+                continue
+            low, high = declared.low, declared.high
+            if not control.range and (low is None or high is None or declared.name == "to"):
+                raise document.error(at, f"{target} needs a range, as in 'range: [1, 2]'.")
+            for end in control.range or ():
+                if (low is not None and end < low) or (high is not None and end > high):
+                    problem = f"found {end:g}, but {target} takes {declared.allowed}."
+                    raise document.error((*at, "range"), problem)
 
 
-def _explain(fault: ErrorDetails, tree: dict[str, Any]) -> str:
-    *parent, name = fault["loc"] or ("",)
-    found = "nothing" if fault["input"] is None else reprlib.repr(fault["input"])
-    match fault["type"]:
-        case "value_error":
-            return str(fault["ctx"]["error"])
-        case "extra_forbidden":
-            for section in () if parent else ("audio", "mixer"):
-                if name in _keys((section,), tree):
-                    return f"unknown key. Did you mean '{section}.{name}'?"
-            return f"unknown key. {choices(str(name), _keys(tuple(parent), tree))}"
-        case "model_type":
-            return f"found {found}, but it holds keys: {', '.join(_keys(fault['loc'], tree))}."
-        case _:
-            return f"found {found}. {fault['msg'].replace('Input', 'It', 1)}."
+def _with_programs_located(document: Document, preset: Preset) -> Preset:
+    def located(name: str) -> str:
+        path = document.path(("midi", "programs"), name)
+        is_name = sources.locate(name, path) != path
+        return name if is_name else os.path.abspath(path)
 
-
-def _keys(section: Key, tree: dict[str, Any]) -> list[str]:
-    match section:
-        case ("audio",):
-            return list(AudioSettings.model_fields)
-        case ("mixer",):
-            return list(MixerSettings.model_fields)
-        case ("routes", _):
-            return list(Route.model_fields)
-        case ("chain", index):
-            return list(PLUGINS[tree["chain"][index]["plugin"]].settings_type.model_fields)
-        case _:
-            return ["extends", *Preset.model_fields]
+    programs = {number: located(name) for number, name in preset.midi.programs.items()}
+    return preset.model_copy(update={"midi": preset.midi.model_copy(update={"programs": programs})})

@@ -1,17 +1,21 @@
 """Every key of a preset, with its type, range and default."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
+from stream_asa import plugins
+from stream_asa.documents.document import Version
 from stream_asa.dsp.arrays import Floats
-from stream_asa.engine.plugin import Plugin, PluginSettings, output_stage
+from stream_asa.engine.guard import described, fault
+from stream_asa.engine.layout import arrange
+from stream_asa.engine.plugin import PluginSettings, Stage
 from stream_asa.engine.routing import Channel, MixerSettings, Route, gain_matrix
 from stream_asa.engine.settings import Settings
-from stream_asa.errors import UserError, choices
-from stream_asa.plugins import PLUGINS
+from stream_asa.errors import UserError
+from stream_asa.presets.midi import MidiSettings
 
-FORMAT_VERSION = 1
 MAX_PLUGINS = 16
 
 
@@ -32,6 +36,12 @@ class AudioSettings(Settings):
         None, description="Else only when a built-in microphone feeds built-in speakers."
     )
 
+    drift_correction: bool | None = Field(
+        None, description="Else only when the input and the output are different devices."
+    )
+
+    reconnect: bool = Field(True, description="Wait for a lost device; else exit.")
+
     def ring_samples(self, rate_hz: int) -> int:
         return max(round(self.buffer_ms * rate_hz / 1000), self.buffer_ms > 0)
 
@@ -40,18 +50,19 @@ def _plugin_settings(entry: object) -> PluginSettings:
     name = entry.get("plugin") if isinstance(entry, dict) else None
     if not isinstance(name, str):
         raise UserError("each entry must name its plugin, as in '- plugin: detector'.")
-    if name not in PLUGINS:
-        raise UserError(f"there is no plugin '{name}'. {choices(name, PLUGINS)}")
-    return PLUGINS[name].settings_type.model_validate(entry)
+    return plugins.find(name).settings_type.model_validate(entry)
 
 
-def _known_version(version: object) -> object:
-    if str(version) not in (str(FORMAT_VERSION), f"{FORMAT_VERSION}.0"):
-        raise UserError(
-            f"found {version!r}, and this stream-asa reads version {FORMAT_VERSION}. "
-            "Upgrade it if the preset comes from a newer one."
-        )
-    return version
+def make_chain(entries: Iterable[PluginSettings]) -> list[Stage]:
+    """New, unprepared plugins."""
+    chain = []
+    for entry in entries:
+        kind = plugins.find(entry.plugin)
+        try:
+            chain.append(kind(entry))
+        except Exception as error:
+            raise fault(entry.plugin, f"could not be made: it {described(error)}") from None
+    return chain
 
 
 ChainEntry = Annotated[SerializeAsAny[PluginSettings], BeforeValidator(_plugin_settings)]
@@ -60,7 +71,7 @@ ChainEntry = Annotated[SerializeAsAny[PluginSettings], BeforeValidator(_plugin_s
 class Preset(Settings):
     """A preset with `extends`, `--set` and defaults applied."""
 
-    version: Annotated[int, BeforeValidator(_known_version)] = FORMAT_VERSION
+    version: Version = 1
     description: str = Field("", exclude=True)
     seed: int = Field(0, ge=0, lt=2**63)
     audio: AudioSettings = AudioSettings()
@@ -69,13 +80,17 @@ class Preset(Settings):
     )
     routes: dict[str, Route] = Field(default_factory=dict)
     mixer: MixerSettings = MixerSettings()
+    midi: MidiSettings = MidiSettings()
 
-    def plugins(self) -> list[Plugin]:
-        """A new, unprepared chain."""
-        return [PLUGINS[entry.plugin](entry) for entry in self.chain]
+    def plugins(self) -> list[Stage]:
+        return make_chain(self.chain)
+
+    def chain_key(self) -> str:
+        """The same for two presets if a running chain can serve both."""
+        return repr((self.seed, [entry.fixed() for entry in self.chain]))
 
     def streams(self) -> tuple[str, ...]:
-        return output_stage(self.plugins()).streams
+        return arrange(self.plugins()).streams
 
     def gains(self) -> Floats:
         return gain_matrix(self.streams(), self.routes, self.mixer)

@@ -1,51 +1,71 @@
 """Finds and reads preset files, following `extends`."""
 
+import os
 from pathlib import Path
 
+import platformdirs
+
+from stream_asa.documents.document import Document, read_document
 from stream_asa.errors import UserError, choices
-from stream_asa.presets.document import MAX_BYTES, Document, parse
 
 _MAX_EXTENDS = 16
 _IN_WHEEL = Path(__file__).parent / "shipped"
 _SHIPPED_FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "presets"
 
 
+def user_folder() -> Path:
+    chosen = os.environ.get("STREAM_ASA_PRESETS")
+    return (
+        Path(chosen) if chosen else platformdirs.user_config_path("stream-asa", False) / "presets"
+    )
+
+
+def _presets_in(folder: Path) -> dict[str, Path]:
+    return {path.stem: path for path in sorted([*folder.glob("*.yml"), *folder.glob("*.yaml")])}
+
+
 def shipped() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(_SHIPPED_FOLDER.glob("*.yaml"))}
+    return _presets_in(_SHIPPED_FOLDER)
+
+
+def named() -> dict[str, Path]:
+    """The shipped presets, then the user's. A shipped name always means the shipped preset."""
+    return shipped() | _presets_in(user_folder()) | shipped()
+
+
+def locate(preset: str, path: Path) -> Path:
+    """A shipped name, or else the file at `path`, or else a name in the user's folder."""
+    return path if preset not in shipped() and os.path.isfile(path) else named().get(preset, path)
+
+
+def find(preset: str | Path) -> Path:
+    return locate(preset, Path(preset)) if isinstance(preset, str) else preset
 
 
 def read(preset: str | Path) -> Document:
-    """A `str` is a shipped name if there is one, and otherwise a path."""
-    return _read(preset, Path(), "", depth=0)
+    return _read(find(preset), "", 0)
 
 
-def _read(preset: str | Path, folder: Path, asked_at: str, depth: int) -> Document:
-    path = shipped().get(preset, folder / preset) if isinstance(preset, str) else preset
+def files(preset: str) -> list[Path]:
+    """Its own and those that it extends, as far as they can be told."""
     try:
-        with open(path, "rb") as file:
-            text = file.read(MAX_BYTES + 1)
-    except (OSError, ValueError) as error:
-        reason = error.strerror if isinstance(error, OSError) else error
-        raise UserError(
-            f"{asked_at}cannot read the preset '{path}': {reason}. "
-            f"Give a YAML file or a shipped name. {choices(str(preset), shipped())}"
-        ) from None
-    if len(text) > MAX_BYTES:
-        raise UserError(f"{path}: over {MAX_BYTES // 1024} KiB, too large for a preset. Is it one?")
-    tree, origins = parse(text, str(path))
-    if not isinstance(tree, dict):
-        found = "nothing" if tree is None else "a list" if isinstance(tree, list) else "plain text"
-        raise UserError(f"{path}: found {found}. A preset holds keys, such as 'extends: stems'.")
+        return read(preset).files
+    except UserError:
+        return [find(preset)]
 
-    base = tree.pop("extends", None)
-    document = Document(str(path), tree, origins)
+
+def _read(path: Path, asked_at: str, depth: int) -> Document:
+    advice = f"Give a YAML file or a preset's name. {choices(path.name, named())}"
+    document = read_document(path, "preset", advice, asked_at)
+    base = document.tree.pop("extends", None)
     if base is None:
         return document
     if not isinstance(base, str):
-        raise document.error(("extends",), "give one shipped name or one path.")
+        raise document.error(("extends",), "give one preset's name or one path.")
     if depth == _MAX_EXTENDS:
         raise document.error(
             ("extends",), f"presets extend each other in a circle, or over {_MAX_EXTENDS} deep."
         )
     asked_at = f"{document.origin(('extends',))}: extends: "
-    return document.over(_read(base, path.parent, asked_at, depth + 1))
+    base_path = locate(base, document.path(("extends",), base))
+    return document.over(_read(base_path, asked_at, depth + 1))

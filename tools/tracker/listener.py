@@ -8,9 +8,9 @@ from numpy.random import Generator
 
 from stream_asa.dsp.arrays import Doubles
 from stream_asa.engine.splitter import Splitter
-from stream_asa.files.scene import SceneLog
 from stream_asa.plugins.scene_report import Element, Hypothesis
 from stream_asa.presets.loading import load
+from stream_asa.recording.scene import SceneLog
 from tools.tracker.stimuli import LEAD_S, RATE
 
 Sources = list[list[Element]]

@@ -1,7 +1,8 @@
-"""Writes the network as the two ONNX graphs that the detector runs."""
+"""Writes the network as the ONNX graphs that the detector runs."""
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import fields
 from pathlib import Path
 
 import torch
@@ -9,7 +10,10 @@ from torch import Tensor, nn
 
 from stream_asa.dsp.gammatone import CHANNELS as GAMMATONE_CHANNELS
 from stream_asa.plugins.detector.layout import BANDS, FEATURES
-from tools.training.network import POSITIONS, WIDTH, Network, patches
+from stream_asa.plugins.slots import VoiceSlots
+from tools.training.lookahead import LookaheadNetwork
+from tools.training.network import POSITIONS, WIDTH, Masks, Network, patches
+from tools.training.talkers.network import TalkerNetwork
 
 
 class _Graph(nn.Module):
@@ -49,9 +53,25 @@ def write_graphs(network: Network, folder: Path) -> None:
         return network.context.step(pair, gammatones, list(states))
 
     def head(features: Tensor, context: Tensor) -> Sequence[Tensor]:
-        return network.head.forward(patches(features), context)
+        outputs = network.hop(features, patches(features), context)
+        return network.published(*outputs) if isinstance(network, TalkerNetwork) else outputs
 
+    heard = {"features": torch.zeros(BANDS, FEATURES), "context": torch.zeros(POSITIONS, WIDTH)}
+    masks = ["shares", "mask_real", "mask_imag"]
+    folder /= "talkers" if isinstance(network, TalkerNetwork) else "stems"
     folder.mkdir(parents=True, exist_ok=True)
+    if isinstance(network, LookaheadNetwork):
+
+        def late(now: Tensor, told: Tensor, between: Tensor, its: Tensor, was: Tensor) -> Masks:
+            return network.late(patches(now), told, patches(between), patches(its), was)
+
+        earlier = {"between": "features", "its_features": "features", "its_context": "context"}
+        inputs = heard | {name: heard[like].clone() for name, like in earlier.items()}
+        write_graph(folder / "late_head.onnx", network, late, inputs, masks)
+        return
+    if isinstance(network, TalkerNetwork):
+        masks += [field.name for field in fields(VoiceSlots)]
+    write_graph(folder / "head.onnx", network, head, heard, masks)
     halves = [half.clone() for state in network.blank_states(1) for half in state]
     states = {f"state{number}": half for number, half in enumerate(halves)}
     write_graph(
@@ -65,11 +85,4 @@ def write_graphs(network: Network, folder: Path) -> None:
             **states,
         },
         ["context", "next_context", *(f"{name}_out" for name in states)],
-    )
-    write_graph(
-        folder / "head.onnx",
-        network.head,
-        head,
-        {"features": torch.zeros(BANDS, FEATURES), "context": torch.zeros(POSITIONS, WIDTH)},
-        ["shares", "mask_real", "mask_imag"],
     )

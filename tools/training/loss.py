@@ -4,12 +4,15 @@ import torch
 from torch import Tensor, nn
 
 from tools.training.front_end import FRAMING, FrontEnd
+from tools.training.network import Masks
 
 _SHARE_STRIDE_HOPS = 7
 _LOST_VOICE_WEIGHT = 2.0  # a clipped word is worse than a little noise
 
 
 class Loss(nn.Module):
+    term_names = ("waveform", "loudness", "shares")
+
     def __init__(self, front_end: FrontEnd) -> None:
         super().__init__()
         self.front_end = front_end
@@ -17,8 +20,11 @@ class Loss(nn.Module):
         self.window = nn.Buffer(torch.hann_window(FRAMING.window_samples))
         self.bin_weights = nn.Buffer(1 / (1 + torch.tensor(FRAMING.bin_hz).float() / 4000))
 
-    def forward(self, streams: Tensor, shares: Tensor, parts: Tensor) -> Tensor:
-        """Returns the three weighted terms. `streams` lacks the last kind, which is the rest."""
+    def forward(self, masks: Masks, spectrum: Tensor, parts: Tensor) -> Tensor:
+        shares, real, imag = masks
+        with torch.autocast(parts.device.type, torch.bfloat16, cache_enabled=False):
+            # The last kind is the rest.
+            streams = self.front_end.synthesise(spectrum, real[:, :, :-1], imag[:, :, :-1])
         share_error = self._share_error(shares, parts)
         parts = parts[..., : streams.shape[-1]]
         mix = parts.sum(1, keepdim=True)

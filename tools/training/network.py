@@ -21,6 +21,9 @@ SUMMARY_WIDTH = 8
 FULL_BAND_WIDTH = 192
 CORRECTION_RANGE = 2.0
 
+Masks = tuple[Tensor, Tensor, Tensor]
+"""The shares, and the masks' real and imaginary parts, each (..., streams, bands)."""
+
 
 def patches(features: Tensor) -> Tensor:
     """(..., bands, features) to (..., positions, patch): four bands and their neighbours."""
@@ -131,25 +134,32 @@ class Context(nn.Module):
 
 
 class Head(nn.Module):
-    """From this hop's features and the context: per kind and band, a logit and a correction."""
+    """From this hop's features and the context: per stream and band, a logit and a correction."""
 
-    def __init__(self) -> None:
+    def __init__(self, streams: int = len(KINDS)) -> None:
         super().__init__()
+        self.streams = streams
         self.embed = nn.Linear(PATCH_SIZE, WIDTH)
         self.hidden = nn.Linear(WIDTH, WIDTH)
-        self.out = nn.Linear(WIDTH, 3 * len(KINDS) * STRIDE_BANDS)
+        self.out = nn.Linear(WIDTH, 3 * streams * STRIDE_BANDS)
         self.out.weight.data *= 0.1
 
-    def forward(self, patch: Tensor, context: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Returns the shares and the masks' real and imaginary parts, each (..., kinds, bands)."""
+    def forward(self, patch: Tensor, context: Tensor) -> Masks:
+        return self.masks(self.activity(patch, context))
+
+    def activity(self, patch: Tensor, context: Tensor) -> Tensor:
         x = (self.embed(patch) + context).relu()
-        x = self.out(x + self.hidden(x).relu())
-        x = x.reshape(*x.shape[:-2], BANDS, 3 * len(KINDS)).transpose(-1, -2).contiguous().float()
-        logits, real, imag = x.split(len(KINDS), -2)
+        activity: Tensor = x + self.hidden(x).relu()
+        return activity
+
+    def masks(self, activity: Tensor) -> Masks:
+        x = self.out(activity)
+        x = x.reshape(*x.shape[:-2], BANDS, 3 * self.streams).transpose(-1, -2).contiguous().float()
+        logits, real, imag = x.split(self.streams, -2)
         shares: Tensor = logits.softmax(-2)
 
         def balanced(raw: Tensor) -> Tensor:
-            """Sums to zero over the kinds, and vanishes where one kind has the whole band."""
+            """Sums to zero over the streams, and vanishes where one has the whole band."""
             weighted = shares * (CORRECTION_RANGE * raw.tanh())
             return weighted - shares * weighted.sum(-2, keepdim=True)
 
@@ -157,23 +167,29 @@ class Head(nn.Module):
 
 
 class Network(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, streams: int = len(KINDS)) -> None:
         super().__init__()
         self.context = Context()
-        self.head = Head()
+        self.head = Head(streams)
 
     @staticmethod
     def blank_states(batch: int) -> list[Tensor]:
         shared = [torch.zeros(2, batch * POSITIONS, WIDTH) for _ in range(BLOCKS)]
         return [*shared, torch.zeros(2, batch, FULL_BAND_WIDTH)]
 
+    def start_from(self, weights: dict[str, Tensor]) -> None:
+        self.load_state_dict(weights)
+
     def forward(
         self, features: Tensor, gammatones: Tensor, states: list[Tensor]
-    ) -> tuple[tuple[Tensor, Tensor, Tensor], list[Tensor]]:
-        """Takes (hops, batch, ...), hops even. Returns the head's outputs and the states."""
+    ) -> tuple[tuple[Tensor, ...], list[Tensor]]:
+        """Takes (hops, batch, ...), hops even. Returns the outputs of `hop`, and the states."""
         patch = patches(features)
         previous = torch.cat([torch.zeros_like(patch[:1]), patch[1:-1:2]])
         pair = torch.cat([previous, patch[::2]], -1)
         context, states = self.context(pair, gammatones[::2], states)
         per_hop = torch.stack(context.split(WIDTH, -1), 1).flatten(0, 1)
-        return self.head(patch, per_hop), states
+        return self.hop(features, patch, per_hop), states
+
+    def hop(self, features: Tensor, patch: Tensor, context: Tensor) -> tuple[Tensor, ...]:
+        return self.head.forward(patch, context)

@@ -1,10 +1,9 @@
 """One training step: from a batch of scenes to gradients."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from tools.training.front_end import HOP, FrontEnd
-from tools.training.loss import Loss
+from tools.training.front_end import FrontEnd
 from tools.training.network import Network
 
 _CARRY_CHANCE = 0.6
@@ -17,13 +16,15 @@ class GradientStep:
     The network thus learns to run without end, and to recover when the scene changes at once.
     """
 
-    def __init__(self, network: Network, batch: int, hops: int, device: torch.device) -> None:
-        self._network = network
-        self._front_end = FrontEnd(hops).to(device)
-        self._loss = Loss(self._front_end).to(device)
-        blank = [*network.blank_states(batch), self._front_end.blank_sums(batch)]
+    def __init__(
+        self, network: Network, front_end: FrontEnd, loss: nn.Module, parts: Tensor
+    ) -> None:
+        """`parts` is a first batch, which gives the shape and the device."""
+        self._network, self._front_end, self._loss = network, front_end, loss
+        device, batch = parts.device, len(parts)
+        blank = [*network.blank_states(batch), front_end.blank_sums(batch)]
         self._states = [state.to(device) for state in blank]
-        self._parts = torch.zeros(batch, 4, hops * HOP, device=device)
+        self._parts = parts.clone()
         self._terms = torch.zeros(3, device=device)
         self._graph = self._record() if device.type == "cuda" else None
 
@@ -58,11 +59,8 @@ class GradientStep:
         spectrum = self._front_end.analyse(self._parts.sum(1))
         features, gammatones, sums = self._front_end.features(spectrum, sums)
         with torch.autocast(device.type, torch.bfloat16, cache_enabled=False):
-            (shares, real, imag), states = self._network(
-                features.bfloat16(), gammatones.bfloat16(), states
-            )
-            streams = self._front_end.synthesise(spectrum, real[:, :, :-1], imag[:, :, :-1])
-        terms = self._loss(streams, shares, self._parts)
+            outputs, states = self._network(features.bfloat16(), gammatones.bfloat16(), states)
+        terms = self._loss(outputs, spectrum, self._parts)
         self._network.zero_grad()
         # Under CUDA's autocast the LSTMs run in float16, whose small gradients would underflow.
         (terms.sum() * 256).backward()

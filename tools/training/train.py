@@ -10,8 +10,9 @@ import torch
 from torch.optim import Optimizer
 
 from tools.training import corpus, synthetic
+from tools.training.front_end import FrontEnd
+from tools.training.models import MODELS
 from tools.training.network import Network
-from tools.training.scenes import SceneMixer
 from tools.training.step import GradientStep
 
 _WARM_UP_STEPS = 100
@@ -26,8 +27,9 @@ class Progress:
 
 def make_optimisers(network: Network) -> list[Optimizer]:
     """Muon for the matrices and AdamW for the rest, scaled to share one learning rate."""
-    matrices = {n: p for n, p in network.named_parameters() if "weight" in n and p.ndim == 2}
-    rest = [p for n, p in network.named_parameters() if n not in matrices]
+    free = {n: p for n, p in network.named_parameters() if p.requires_grad}
+    matrices = {n: p for n, p in free.items() if "weight" in n and p.ndim == 2}
+    rest = [p for n, p in free.items() if n not in matrices]
     return [
         torch.optim.Muon(matrices.values(), weight_decay=0.03, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0.01),
@@ -54,13 +56,14 @@ def train(args: argparse.Namespace) -> None:
     deadline = time.monotonic() + 60 * args.stop_after_minutes
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     batch = args.batch or (32 if device.type == "cuda" else 4)
-    hops = 768 if device.type == "cuda" else 384  # a CPU learns more from short, varied scenes
+    model = MODELS[args.model]
+    hops = 768 if device.type == "cuda" else model.cpu_hops
     torch.set_num_threads(args.threads)
     torch.set_flush_denormal(True)
     torch.backends.cuda.matmul.allow_tf32 = True
     torch.manual_seed(args.seed)
 
-    network, progress = Network().to(device), Progress()
+    network, progress = model.network().to(device), Progress()
     optimisers = make_optimisers(network)
     args.checkpoint.parent.mkdir(parents=True, exist_ok=True)
     if args.checkpoint.exists():
@@ -70,13 +73,15 @@ def train(args: argparse.Namespace) -> None:
             optimiser.load_state_dict(state)
         progress = Progress(**saved["progress"])
     elif args.start_from:
-        network.load_state_dict(torch.load(args.start_from, device)["network"])
+        network.start_from(torch.load(args.start_from, device)["network"])
 
     seed = args.seed + progress.steps  # a resumed run must not replay its scenes
     torch.manual_seed(seed)
     made_up = synthetic.make(args.synthetic_clips, seed)
-    mixer = SceneMixer(corpus.load(args.corpus), made_up, hops, device, seed)
-    step = GradientStep(network, batch, hops, device)
+    mixer = model.mixer(corpus.load(args.corpus), made_up, hops, device, seed)
+    front_end = FrontEnd(hops).to(device)
+    loss = model.loss(network, front_end).to(device)
+    step = GradientStep(network, front_end, loss, mixer.mix(batch))
 
     interrupts: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -97,12 +102,9 @@ def train(args: argparse.Namespace) -> None:
         finished = bool(interrupts) or now > deadline or progress.seconds >= 60 * args.minutes
         if finished or now - saved_at > _SAVE_EVERY_S:
             save(args.checkpoint, network, optimisers, progress)
-            waveform, loudness, shares = (totals / (progress.steps - counted_from)).tolist()
-            print(
-                f"step {progress.steps}, {progress.seconds / 60:.1f} min: "
-                f"waveform {waveform:.2f}, loudness {loudness:.2f}, shares {shares:.3f}",
-                flush=True,
-            )
+            means = (totals / (progress.steps - counted_from)).tolist()
+            terms = ", ".join(f"{n} {m:.3f}" for n, m in zip(loss.term_names, means, strict=True))
+            print(f"step {progress.steps}, {progress.seconds / 60:.1f} min: {terms}", flush=True)
             totals, counted_from, saved_at = totals.zero_(), progress.steps, now
 
 
@@ -112,6 +114,7 @@ def main() -> None:
     add(
         "corpus", type=Path, nargs="+", help="folders with a manifest.csv; only train rows are read"
     )
+    add("--model", choices=MODELS, default="stems")
     add("--checkpoint", type=Path, default=Path("runs/detector.pt"))
     add("--minutes", type=float, required=True, help="length of the whole schedule")
     add("--stop-after-minutes", type=float, default=float("inf"), help="pause after this long")

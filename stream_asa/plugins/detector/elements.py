@@ -7,8 +7,8 @@ from stream_asa.dsp.columns import Columns
 from stream_asa.dsp.framing import Framing
 from stream_asa.dsp.gammatone import CHANNELS
 from stream_asa.dsp.jit import kernel
-from stream_asa.plugins.detector.graphs import BoundGraph
-from stream_asa.plugins.elements import MAX_PROPOSALS, NOISE, OPEN, PROPOSAL
+from stream_asa.plugins.detector.network import bound, session
+from stream_asa.plugins.elements import DETECTOR_PROPOSALS, NOISE, OPEN, PROPOSAL
 
 # The network hears these columns, counted back from the newest.
 HEARD_AGES = (0, 1, 2, 3, 5, 9)
@@ -28,13 +28,13 @@ _HISTORY = HEARD_AGES[-1] + 1
 
 class ElementFinder:
     def __init__(self, framing: Framing) -> None:
-        self.proposals = np.zeros(MAX_PROPOSALS, PROPOSAL)
-        self._cells = np.zeros(MAX_PROPOSALS, np.int64)
+        self.proposals = np.zeros(DETECTOR_PROPOSALS, PROPOSAL)
+        self._cells = np.zeros(DETECTOR_PROPOSALS, np.int64)
         self._columns = Columns(framing)
         self._history = np.zeros((_HISTORY, CHANNELS), np.float32)
         self._heard = np.zeros((1, len(HEARD_AGES) * CHANNELS), np.float32)
         self._maps = np.zeros((2, CELLS), np.float32)
-        self._graph = BoundGraph("elements", [self._heard], [self._maps])
+        self._graph = bound(session("elements"), [self._heard], [self._maps])
         self._row = 0
 
     def update(self, samples: Floats) -> None:
@@ -65,7 +65,7 @@ def _neighbourhood(cell: int) -> tuple[int, int]:
 @kernel
 def _follow(maps: Floats, now: int, proposals: Records, cells: Ints) -> None:
     """Moves each open proposal along its ridge, and closes it where the ridge ends."""
-    for row in range(MAX_PROPOSALS):
+    for row in range(DETECTOR_PROPOSALS):
         if proposals[row].offset == OPEN:
             first, end = _neighbourhood(cells[row])
             for cell in range(first, end):
@@ -91,12 +91,12 @@ def _propose(maps: Floats, now: int, proposals: Records, cells: Ints, next_row: 
         first, end = _neighbourhood(cell)
         recent = now - (ONSET_COLUMNS + 1 if maps[1, cell] > _SURE_ONSET else _RENEW_COLUMNS)
         row = -1
-        for other in range(MAX_PROPOSALS):
+        for other in range(DETECTOR_PROPOSALS):
             known = proposals[other]
             if known.offset == OPEN and known.onset >= recent and first <= cells[other] < end:
                 row = other
         if row < 0:
-            row, next_row = next_row, (next_row + 1) % MAX_PROPOSALS
+            row, next_row = next_row, (next_row + 1) % DETECTOR_PROPOSALS
             proposals[row].onset, proposals[row].offset = max(now - 1, 0), OPEN
             proposals[row].kind, proposals[row].strength = cell // PITCH_CELLS, 0
         if strength > proposals[row].strength and now - proposals[row].onset <= ONSET_COLUMNS:

@@ -5,6 +5,10 @@ import numpy as np
 from stream_asa.dsp.arrays import Doubles, Floats, Ints
 
 KINDS = ("voice", "tonal", "transient", "ambience")
+SLOTS = ("slot1", "slot2", "residual")
+"""Of the talker model. Two voices in no fixed order, which may swap from one hop to the next."""
+PITCHES_HZ = np.geomspace(70, 420, 64)
+LOOKAHEAD_HOPS = 2
 
 BANDS = 128
 FEATURES = 10

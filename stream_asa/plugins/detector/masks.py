@@ -5,16 +5,17 @@ import numpy as np
 from stream_asa.dsp.arrays import Complexes, Floats, Ints
 from stream_asa.dsp.framing import Framing
 from stream_asa.dsp.jit import kernel
-from stream_asa.plugins.detector.layout import KINDS, band_neighbours
+from stream_asa.plugins.detector.layout import band_neighbours
 
 
 class BinMasks:
-    def __init__(self, framing: Framing) -> None:
-        self._lower, self._upper_part = band_neighbours(framing.bins)
-        self._masks = np.zeros((len(KINDS), framing.bins), np.complex64)
+    def __init__(self, framing: Framing, real: Floats, imag: Floats) -> None:
+        """Each `spread` reads these two arrays anew."""
+        self._on_bands, self._neighbours = (real, imag), band_neighbours(framing.bins)
+        self._masks = np.zeros((len(real), framing.bins), np.complex64)
 
-    def spread(self, real: Floats, imag: Floats) -> Complexes:
-        _interpolate(real, imag, self._lower, self._upper_part, self._masks)
+    def spread(self) -> Complexes:
+        _interpolate(*self._on_bands, *self._neighbours, self._masks)
         return self._masks
 
 

@@ -1,38 +1,67 @@
-"""Runs the two graphs that give the shares and the masks."""
+"""Runs the graphs that give the shares and the masks."""
+
+from pathlib import Path
 
 import numpy as np
 
 from stream_asa.dsp.arrays import Floats
-from stream_asa.plugins.detector.graphs import BoundGraph, output_shapes
-from stream_asa.plugins.detector.layout import BANDS, KINDS
+from stream_asa.plugins.detector.layout import LOOKAHEAD_HOPS
+from stream_asa.plugins.graphs import BoundGraph, Session, open_session
+
+MODEL_FOLDER = Path(__file__).parent / "model"
+
+
+def session(name: str) -> Session:
+    return open_session(MODEL_FOLDER / f"{name}.onnx")
+
+
+def bound(graph: Session, inputs: list[Floats], outputs: list[Floats]) -> BoundGraph:
+    """With arrays in the order of its inputs and outputs."""
+    return BoundGraph(
+        graph,
+        {tensor.name: array for tensor, array in zip(graph.get_inputs(), inputs, strict=True)},
+        {tensor.name: array for tensor, array in zip(graph.get_outputs(), outputs, strict=True)},
+    )
+
+
+def _blank_outputs(graph: Session) -> list[Floats]:
+    return [np.zeros(tensor.shape, np.float32) for tensor in graph.get_outputs()]
 
 
 class Network:
     """The heavy `context` graph runs on every second hop, and the light `head` on every hop."""
 
-    def __init__(self, features: Floats, gammatones: Floats) -> None:
+    def __init__(self, model: str, lookahead: bool, features: Floats, gammatones: Floats) -> None:
         """Each `step` reads these two arrays anew."""
-        self._features, self._previous_features = features, np.zeros_like(features)
-        results = list(np.zeros((3, len(KINDS), BANDS), np.float32))
-        self.shares, self.mask_real, self.mask_imag = results
-
-        shapes = output_shapes("context")
-        contexts = [np.zeros(shape, np.float32) for shape in shapes[:2]]
-        # Two sets of states take turns as input and output.
-        states = [[np.zeros(shape, np.float32) for shape in shapes[2:]] for _ in range(2)]
-        heard = [self._previous_features, features, gammatones]
+        context = session(f"{model}/context")
+        head = session(f"{model}/{'late_head' if lookahead else 'head'}")
+        self.outputs = _blank_outputs(head)
+        """The shares, the masks' real and imaginary parts, and whatever else the head gives."""
+        # Two sets of contexts and states take turns, as do the features of the last few hops.
+        self._features, self._kept = features, [np.zeros_like(features) for _ in range(4)]
+        turns = [_blank_outputs(context) for _ in range(2)]
         self._context_calls = [
-            BoundGraph("context", heard + states[turn], contexts + states[1 - turn])
-            for turn in range(2)
+            bound(
+                context, [self._kept[2 * t - 1], features, gammatones, *turns[1 - t][2:]], turns[t]
+            )
+            for t in range(2)
         ]
-        self._head_calls = [BoundGraph("head", [features, each], results) for each in contexts]
+        self._head_calls = []
+        for phase in range(4):
+            turn, odd = divmod(phase, 2)
+            earlier = [
+                self._kept[phase - 1],
+                self._kept[phase - LOOKAHEAD_HOPS],
+                turns[1 - turn][odd],
+            ]
+            inputs = [features, turns[turn][odd], *(earlier if lookahead else ())]
+            self._head_calls.append(bound(head, inputs, self.outputs))
         self._phase = 0
 
     def step(self) -> None:
         turn, odd = divmod(self._phase, 2)
-        if odd:
-            self._previous_features[:] = self._features
-        else:
+        if not odd:
             self._context_calls[turn]()
-        self._head_calls[odd]()
+        self._head_calls[self._phase]()
+        self._kept[self._phase][:] = self._features
         self._phase = (self._phase + 1) % 4

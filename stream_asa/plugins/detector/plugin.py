@@ -1,34 +1,57 @@
 """The detector as a stage of the chain."""
 
+from typing import Literal, Self
+
 import numpy as np
-from pydantic import Field
+from pydantic import model_validator
 
 from stream_asa.dsp.framing import Framing
 from stream_asa.engine.frame import Frame
 from stream_asa.engine.plugin import Plugin, PluginSettings
-from stream_asa.plugins.detector.layout import KINDS
+from stream_asa.engine.settings import parameter
+from stream_asa.errors import UserError
+from stream_asa.plugins.detector.layout import KINDS, LOOKAHEAD_HOPS, SLOTS
+from stream_asa.plugins.slots import VoiceSlots
 
 # The network hears this much of a digital silence and then rests, so its state cannot drift.
 SETTLE_HOPS = 64
 
 
 class DetectorSettings(PluginSettings):
-    proposals: bool = Field(False, description="Also propose elements, for the tracker.")
+    proposals: bool = parameter(False, "Also propose elements, for the tracker.")
+    lookahead: bool = parameter(False, "Better separation, for a delay of 21 ms in place of 11.")
+    model: Literal["stems", "talkers"] = parameter(
+        "stems", "Four kinds of sound, or two voices for the tracker to follow."
+    )
+
+    @model_validator(mode="after")
+    def _has_that_head(self) -> Self:
+        if self.lookahead and self.model != "stems":
+            raise UserError("only the stems model can look ahead. Set detector.lookahead to false.")
+        return self
 
 
 class Detector(Plugin):
-    """Publishes `band_shares`: (kinds, bands), each kind's part of each band's power.
+    """A causal network that shares each band among voice, tonal sound, transients and ambience.
 
-    If asked, it also publishes `element_proposals`.
+    It publishes `band_shares`: (streams, bands), each stream's part of each band's power. If asked,
+    it also publishes `element_proposals`, and with the talker model, `voice_slots`.
     """
 
     settings_type = DetectorSettings
-    streams = KINDS
+    settings: DetectorSettings
+    streams: tuple[str, ...] = KINDS
 
     def __init__(self, settings: DetectorSettings) -> None:
         super().__init__(settings)
-        self._proposes = settings.proposals
-        self.provides = ("band_shares", "element_proposals")[: 1 + settings.proposals]
+        self.numbered = settings.model == "talkers"
+        self.streams = SLOTS if self.numbered else KINDS
+        self.delay_hops = LOOKAHEAD_HOPS * settings.lookahead
+        self.provides = (
+            "band_shares",
+            *["element_proposals"] * settings.proposals,
+            *["voice_slots"] * self.numbered,
+        )
 
     def prepare(self, framing: Framing, seed: int) -> None:
         from stream_asa.dsp.gammatone import Gammatonegram
@@ -37,14 +60,19 @@ class Detector(Plugin):
         from stream_asa.plugins.detector.masks import BinMasks
         from stream_asa.plugins.detector.network import Network
 
-        self._features = Features(framing)
-        self._network = Network(self._features.bands, self._features.gammatones)
-        self._masks = BinMasks(framing)
-        self._finder = ElementFinder(framing) if self._proposes else None
+        chosen = self.settings
+        self._features = features = Features(framing)
+        self._network = Network(chosen.model, chosen.lookahead, features.bands, features.gammatones)
+        shares, real, imag, *of_slots = self._network.outputs
+        self._masks = BinMasks(framing, real, imag)
+        self._finder = ElementFinder(framing) if chosen.proposals else None
+        self._published: dict[str, object] = {"band_shares": shares}
+        if self._finder:
+            self._published["element_proposals"] = self._finder.proposals
+        if of_slots:
+            self._published["voice_slots"] = VoiceSlots(*of_slots)
         # The engine shows no leading silence, so every signal is taken to follow one.
-        self._features.update(
-            np.zeros(framing.bins, np.complex64), Gammatonegram(framing).levels_db
-        )
+        features.update(np.zeros(framing.bins, np.complex64), Gammatonegram(framing).levels_db)
         for _ in range(SETTLE_HOPS):
             self._network.step()
         self._silent_hops = SETTLE_HOPS
@@ -54,8 +82,7 @@ class Detector(Plugin):
         self._silent_hops = 0 if sounding else self._silent_hops + 1
         if self._silent_hops <= SETTLE_HOPS:
             self._network.step()
-        frame.published["band_shares"] = self._network.shares
-        frame.masks = self._masks.spread(self._network.mask_real, self._network.mask_imag)
+        frame.masks = self._masks.spread()
         if self._finder:
             self._finder.update(frame.samples)
-            frame.published["element_proposals"] = self._finder.proposals
+        frame.published.update(self._published)

@@ -13,6 +13,7 @@ from stream_asa.dsp.arrays import Floats, Record
 from stream_asa.dsp.gammatone import CENTRES_ERB, CHANNELS, to_hz
 from stream_asa.dsp.jit import copy_record, inner_kernel
 from stream_asa.plugins.elements import HARMONIC, NOISE, TONE
+from stream_asa.plugins.scene_report import SPECTRUM_STEP
 from stream_asa.plugins.tracker.model import LEVEL, PITCH, TILT, WIDTH
 from stream_asa.plugins.tracker.scene import list_reaching
 from stream_asa.plugins.tracker.state import (
@@ -20,7 +21,6 @@ from stream_asa.plugins.tracker.state import (
     MAX_SOUNDING,
     PITCH_STEPS,
     RING_COLUMNS,
-    SPECTRUM_STEP,
     STEADY_PHASE,
     STEPS_PER_OCTAVE,
     TAIL_COLUMNS,

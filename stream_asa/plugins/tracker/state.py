@@ -6,6 +6,7 @@ import numpy as np
 
 from stream_asa.dsp.gammatone import CHANNELS
 from stream_asa.plugins.elements import ELEMENT_KINDS, MAX_PROPOSALS
+from stream_asa.plugins.scene_report import SPECTRUM_STEP
 from stream_asa.plugins.tracker.model import MODEL, TEMPERS, TRAITS
 
 MAX_ELEMENTS = 128
@@ -13,7 +14,6 @@ MAX_SOURCES = 24  # sounding or remembered
 WAITING_ROW = MAX_SOURCES - 1  # holds a new element until its source is chosen
 MAX_SOUNDING = 8  # elements in one column, with those that are dying away
 RING_COLUMNS = 128  # more than the longest horizon
-SPECTRUM_STEP = 2  # an element's spectrum is kept for every second channel
 
 # Onsets and offsets fall on ticks. A window is three columns long, and sees an edge for as long.
 TICKS = 3

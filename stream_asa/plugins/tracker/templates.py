@@ -6,8 +6,8 @@ import numpy as np
 from scipy import fft
 
 from stream_asa.dsp.arrays import Floats
-from stream_asa.dsp.columns import HOPS_PER_COLUMN, OFFSET_BINS, column_window
-from stream_asa.dsp.framing import Framing
+from stream_asa.dsp.columns import OFFSET_BINS, column_window
+from stream_asa.dsp.framing import HOPS_PER_COLUMN, Framing
 from stream_asa.dsp.gammatone import CHANNELS, channel_weights
 from stream_asa.dsp.jit import kernel
 from stream_asa.plugins.elements import ELEMENT_KINDS, HARMONIC, NOISE, TONE

@@ -6,13 +6,19 @@ from dataclasses import astuple
 import numpy as np
 
 from stream_asa.dsp.arrays import Record
-from stream_asa.dsp.columns import HOPS_PER_COLUMN, Columns
-from stream_asa.dsp.framing import Framing
+from stream_asa.dsp.columns import Columns
+from stream_asa.dsp.framing import HOPS_PER_COLUMN, Framing
 from stream_asa.dsp.gammatone import channel_weights
 from stream_asa.dsp.jit import record_kernel
 from stream_asa.engine.frame import Frame
 from stream_asa.plugins.detector.layout import band_triangles
-from stream_asa.plugins.elements import ELEMENT_KINDS, MAX_PROPOSALS, NOISE, PROPOSAL
+from stream_asa.plugins.elements import (
+    DETECTOR_PROPOSALS,
+    ELEMENT_KINDS,
+    MAX_PROPOSALS,
+    NOISE,
+    PROPOSAL,
+)
 from stream_asa.plugins.scene_report import Credit, Ending, Hypothesis, Occupant
 from stream_asa.plugins.tracker.claims import find_claim, main_stream
 from stream_asa.plugins.tracker.ledger import LEDGER, NO_STREAM, Rules
@@ -29,15 +35,19 @@ _LAST_SAMPLES, _HOPS_BETWEEN_SAMPLES = 8, 4
 
 class Tracking:
     def __init__(
-        self, framing: Framing, streams: tuple[str, ...], particles: int, moves: int, seed: int
+        self, framing: Framing, streams: tuple[str, ...], particles: int, seed: int
     ) -> None:
         model = Model()
-        self._framing, self._streams, self._moves = framing, streams, moves
+        self._framing, self._streams, self._moves = framing, streams, 0
         self._lag_columns = int(np.max(model.horizons)) + 1
         self._columns = Columns(framing)
         self._sampler = Sampler(model, framing, particles, seed)
         self._reporter = Reporter(HOPS_PER_COLUMN * framing.hop_samples / framing.rate_hz)
-        self._no_proposals = np.zeros(MAX_PROPOSALS, PROPOSAL)
+        self._proposals = np.zeros(MAX_PROPOSALS, PROPOSAL)
+        detected, grouped = np.split(
+            self._proposals.view(np.uint8), [DETECTOR_PROPOSALS * PROPOSAL.itemsize]
+        )
+        self._proposal_bytes = {"element_proposals": detected, "group_proposals": grouped}
         self._voices = np.zeros(MAX_VOICES, VOICE)
         self._ledger = np.zeros(1, LEDGER)[0]
         self._ledger["rules"], self._ledger["size"] = astuple(Rules()), len(streams) - 1
@@ -49,12 +59,14 @@ class Tracking:
         self._occupants: dict[str, Occupant] = {}
         _stream_of(self._ledger, 0)  # compiles now, and not when the first element ends
 
-    def process(self, frame: Frame) -> None:
+    def process(self, frame: Frame, moves: int) -> None:
+        self._moves = moves
         columns, sampler, published = self._columns, self._sampler, frame.published
         is_new = columns.add(frame.samples)
         if is_new:
-            proposals = published.get("element_proposals", self._no_proposals)
-            sampler.hear(columns.power, columns.coming_floor, proposals)
+            for name, rows in self._proposal_bytes.items():
+                rows[:] = published[name].view(np.uint8) if name in published else 0
+            sampler.hear(columns.power, columns.coming_floor, self._proposals)
         sampler.move(self._moves)
         credits = []
         if is_new:

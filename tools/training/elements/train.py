@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from stream_asa.dsp.columns import next_floor
 from stream_asa.dsp.gammatone import CHANNELS
 from stream_asa.plugins.detector import elements as layout
-from stream_asa.plugins.detector.graphs import MODEL_FOLDER
+from stream_asa.plugins.detector.network import MODEL_FOLDER
 from stream_asa.plugins.elements import NOISE
 from tools.training import corpus
 from tools.training.elements.drawn import COLUMNS, drawn_layer

@@ -4,10 +4,13 @@ YAML's own guesses are traps (`no` is false, `010` is 8, `1e3` is text), so the 
 value by its declared type instead.
 """
 
+import os
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
 import yaml
+from pydantic import BeforeValidator
 
 from stream_asa.errors import UserError
 
@@ -16,6 +19,18 @@ Key = tuple[str | int, ...]
 MAX_BYTES = 64 * 1024
 _MAX_DEPTH = 16
 _MAX_VALUES = 10_000
+
+
+def _known_version(version: object) -> object:
+    if str(version) not in ("1", "1.0"):
+        raise UserError(
+            f"found {version!r}, and this stream-asa reads version 1. "
+            "Upgrade it if the file comes from a newer one."
+        )
+    return version
+
+
+Version = Annotated[int, BeforeValidator(_known_version)]
 
 
 def dotted(key: Key) -> str:
@@ -27,6 +42,7 @@ class Document:
     name: str
     tree: dict[str, Any] = field(default_factory=dict)
     origins: dict[Key, str] = field(default_factory=dict)
+    files: list[Path] = field(default_factory=list)
 
     def origin(self, key: Key) -> str:
         """Where the key was written, or else the nearest thing around it."""
@@ -34,12 +50,39 @@ class Document:
             key = key[:-1]
         return self.origins.get(key, self.name)
 
+    def depth(self, key: Key) -> int:
+        """Which of the files the key was written in. -1 for none, as with `--set`."""
+        written_in = self.origins.get(key, "").rsplit(":", 2)[0]
+        return next((n for n, file in enumerate(self.files) if str(file) == written_in), -1)
+
+    def path(self, key: Key, text: str) -> Path:
+        """Relative to the file that the key was written in. Windows' backslashes work anywhere."""
+        folder = self.files[self.depth(key)].parent if self.depth(key) >= 0 else Path()
+        return folder / os.path.expanduser(text.replace("\\", "/").replace("\0", ""))
+
     def error(self, key: Key, problem: str) -> UserError:
         return UserError(f"{self.origin(key)}: {dotted(key)}: {problem}")
 
     def over(self, base: "Document") -> "Document":
         """Mappings merge; anything else replaces."""
-        return Document(self.name, _merged(base.tree, self.tree), base.origins | self.origins)
+        tree, origins = _merged(base.tree, self.tree), base.origins | self.origins
+        return Document(self.name, tree, origins, self.files + base.files)
+
+
+def read_document(path: Path, kind: str, advice: str, asked_at: str = "") -> Document:
+    try:
+        with open(path, "rb") as file:
+            text = file.read(MAX_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        raise UserError(f"{asked_at}cannot read the {kind} '{path}': {reason}. {advice}") from None
+    if len(text) > MAX_BYTES:
+        raise UserError(f"{path}: over {MAX_BYTES // 1024} KiB, too large for a {kind}. Is it one?")
+    tree, origins = parse(text, str(path))
+    if not isinstance(tree, dict):
+        found = "nothing" if tree is None else "a list" if isinstance(tree, list) else "plain text"
+        raise UserError(f"{path}: found {found}. A {kind} holds keys, such as 'version: 1'.")
+    return Document(str(path), tree, origins, [path])
 
 
 def _merged(base: Any, top: Any) -> Any:
@@ -92,7 +135,7 @@ def parse(text: bytes | str, name: str) -> tuple[Any, dict[Key, str]]:
     except yaml.reader.ReaderError as error:
         raise UserError(
             f"{name}: unreadable text at position {error.position} ({error.reason}). "
-            "Save the preset as UTF-8."
+            "Save the file as UTF-8."
         ) from None
     except RecursionError:
         raise too_large from None

@@ -1,0 +1,1 @@
+"""MIDI: from messages to changes of the live state, and back."""

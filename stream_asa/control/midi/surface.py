@@ -1,0 +1,158 @@
+"""Connects a controller to the desk."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from stream_asa.control.desk import Desk, Surface
+from stream_asa.control.midi import learning
+from stream_asa.control.midi.mapping import (
+    NOTE_OFF,
+    NOTE_ON,
+    PROGRAM_CHANGE,
+    Binding,
+    Message,
+    Scale,
+    bind,
+    parse,
+)
+from stream_asa.control.midi.ports import Port
+from stream_asa.errors import UserError
+from stream_asa.live.messages import Started, Status
+from stream_asa.presets.midi import MidiSettings
+
+_SCAN_TICKS = 5
+_SOUNDING, _SILENT = 0.6, 0.3  # a source's confidence
+
+
+class MidiSurface(Surface):
+    def __init__(self, desk: Desk, always: bool = False) -> None:
+        """Unless `always`, it opens no port for a preset that has no use for one."""
+        self._desk, self._always = desk, always
+        self._settings = MidiSettings()
+        self._bindings: list[Binding] = []
+        self._input: Port | None = None
+        self._output: Port | None = None
+        self._opened_for: object = None
+        self._sounding: set[int] = set()
+        self._ticks = 0
+        self.learning: str | None = None
+        """The target that waits for a control."""
+        self._lesson: list[Message] = []
+        self._lesson_ends_s = 0.0
+
+    @property
+    def port_name(self) -> str | None:
+        return self._input.name if self._input else None
+
+    def learn(self, target: str | None) -> None:
+        if target:
+            self._desk.playing.targets.find(target)
+            if not self._input:
+                self._opened_for = None
+                self._open_ports()
+        self.learning, self._lesson = target, []
+
+    def refresh(self) -> None:
+        settings, before = self._desk.playing.preset.midi, self._settings
+        self._settings = settings
+        if (settings.controls, settings.channel) != (before.controls, before.channel):
+            self._bindings = list(bind(settings.controls, settings.channel))
+        if self._desk.link.is_playing:
+            try:
+                self._open_ports()
+            except UserError as error:
+                if settings != MidiSettings():
+                    self._desk.tell("warning", f"{error} The sound goes on without MIDI.")
+        self._give_feedback()
+
+    def hear(self, event: Started | Status) -> None:
+        first = self._settings.source_note
+        if isinstance(event, Status) and first is not None:
+            for report in event.reports:
+                for note, (stream, peak) in enumerate(event.stream_peaks.items(), first):
+                    source = report.occupants.get(stream)
+                    least = _SILENT if note in self._sounding else _SOUNDING
+                    self._play(note, bool(source and source.confidence > least), peak)
+
+    def tick(self) -> None:
+        self._ticks += 1
+        if self._input and not self._desk.link.is_playing and self._desk.is_on_jack:
+            self.close()  # its clients die with the server
+        if self._ticks % _SCAN_TICKS == 0:
+            connected = [port.scan() for port in (self._input, self._output) if port]
+            if any(connected):
+                for binding in self._bindings:
+                    binding.forget_controller()
+                self._give_feedback()
+        if self.learning and self._lesson and time.monotonic() > self._lesson_ends_s:
+            target, self.learning = self.learning, None
+            declared = self._desk.playing.targets.find(target)
+            self._desk.assign(control := learning.learn(self._lesson, target, declared))
+            self._desk.tell("info", f"{control.label} now drives {target}. Save to keep it.")
+
+    def close(self) -> None:
+        for note in list(self._sounding):
+            self._play(note, False, 0)
+        for port in filter(None, (self._input, self._output)):
+            port.close()
+        self._input = self._output = self._opened_for = None
+
+    def _open_ports(self) -> None:
+        midi, tell = self._settings, self._desk.tell
+        listens = self._always or bool(midi.port or midi.controls or midi.programs)
+        wanted = listens, midi.port, midi.sends, midi.output
+        if wanted != self._opened_for:
+            self.close()
+            self._opened_for = wanted
+            self._input = Port(midi.port, tell, self._arrive) if listens else None
+            self._output = Port(midi.output or midi.port, tell) if midi.sends else None
+            self._ticks = -1
+
+    def _arrive(self, data: Sequence[int]) -> None:
+        """On the MIDI system's thread."""
+        if message := parse(data):
+            self._desk.post(partial(self.receive, message))
+
+    def receive(self, message: Message) -> None:
+        desk = self._desk
+        is_ours = self._settings.channel in (None, message.channel)
+        if self.learning and learning.is_telling(message):
+            if not self._lesson:
+                self._lesson_ends_s = time.monotonic() + learning.LISTEN_S
+            self._lesson.append(message)
+        elif message.kind == PROGRAM_CHANGE:
+            if is_ours and message.number in self._settings.programs:
+                desk.switch(self._settings.programs[message.number])
+        else:
+            for binding in self._bindings:
+                if binding.hears(message) and (scale := self._scale(binding)):
+                    now = desk.value(binding.target)
+                    binding.react(message, scale, now, partial(desk.change, binding.target))
+            self._give_feedback()
+
+    def _scale(self, binding: Binding) -> Scale | None:
+        """None while the preset lacks the target."""
+        targets = self._desk.playing.targets
+        is_there = targets.has(binding.target)
+        return Scale(targets.find(binding.target), binding.control.range) if is_there else None
+
+    def _give_feedback(self) -> None:
+        """A control with several targets shows the first."""
+        shown = set()
+        for binding in self._bindings if self._output and self._settings.feedback else ():
+            if binding.control.address not in shown and (scale := self._scale(binding)):
+                shown.add(binding.control.address)
+                for message in binding.feedback(scale, self._desk.value(binding.target)):
+                    self._send(message)
+
+    def _play(self, note: int, is_on: bool, peak: float) -> None:
+        if note < 128 and is_on != (note in self._sounding):
+            self._sounding ^= {note}
+            velocity = min(max(round(127 * peak ** (1 / 3)), 1), 127) if is_on else 0
+            channel = (self._settings.channel or 1) - 1
+            self._send([(NOTE_ON if is_on else NOTE_OFF) | channel, note, velocity])
+
+    def _send(self, message: list[int]) -> None:
+        if self._output:
+            self._output.send(message)

@@ -1,0 +1,101 @@
+// The scrolling gammatonegram, and the tracked sources on it.
+import { byId, unpack } from "./dom.js";
+
+const COLUMNS = 640, LEFT = 44, RIGHT = 200, LABEL_HEIGHT = 36; // the margins are style.css's
+const TICKS_HZ = [100, 250, 500, 1000, 2000, 4000, 8000];
+const SURE = 0.5;
+
+// Moves a canvas's picture left, and draws `image` in the room that this makes.
+export function scroll(canvas, image) {
+  const context = canvas.getContext("2d");
+  context.drawImage(canvas, -image.width, 0);
+  context.putImageData(image, canvas.width - image.width, 0);
+}
+
+export class Scene {
+  #gram = byId("gram");
+  #marks = byId("marks");
+  #channelHz = [];
+  #streams = [];
+  #column = 0;
+  #trails = [];
+  #sources = [];
+  #peaksDb = new Map();
+  #homes = new Map();
+
+  setUp(streams, channelHz) {
+    [this.#streams, this.#channelHz, this.#trails] = [streams, channelHz, []];
+    if (this.#gram.width !== COLUMNS) Object.assign(this.#gram, { width: COLUMNS, height: channelHz.length });
+  }
+
+  add(frame) {
+    const rgb = unpack(frame.columns), channels = this.#channelHz.length, count = rgb.length / 3 / channels;
+    if (!(count >= 1)) return;
+    const image = new ImageData(count, channels);
+    for (let cell = 0; cell < count * channels; cell++) {
+      const pixel = 4 * ((channels - 1 - (cell % channels)) * count + Math.floor(cell / channels));
+      image.data.set(rgb.subarray(3 * cell, 3 * cell + 3), pixel);
+      image.data[pixel + 3] = 255;
+    }
+    scroll(this.#gram, image);
+    this.#column += count;
+    this.#sources = frame.sources;
+    this.#peaksDb = new Map(frame.peaksDb);
+    frame.heights.forEach(([stream, height]) => this.#homes.set(stream, height));
+    for (const { stream, hz, confidence } of frame.sources) {
+      if (hz && confidence > SURE) this.#trails.push({ stream, hz, column: this.#column, count });
+    }
+    while (this.#trails.length && this.#trails[0].column < this.#column - COLUMNS) this.#trails.shift();
+  }
+
+  // From 0 at the bottom to 1 at the top.
+  #height(hz) {
+    const above = this.#channelHz.findIndex((centre) => centre > hz), channels = this.#channelHz.length;
+    if (above <= 0) return above ? 1 : 0;
+    const [low, high] = this.#channelHz.slice(above - 1, above + 1);
+    return (above - 0.5 + (hz - low) / (high - low)) / channels;
+  }
+
+  draw() {
+    const canvas = this.#marks, { clientWidth: width, clientHeight: height } = canvas, scale = devicePixelRatio;
+    if (canvas.width !== Math.round(width * scale) || canvas.height !== Math.round(height * scale)) {
+      Object.assign(canvas, { width: Math.round(width * scale), height: Math.round(height * scale) });
+    }
+    const pen = canvas.getContext("2d"), edge = width - RIGHT, y = (part) => height * (1 - part);
+    pen.setTransform(scale, 0, 0, scale, 0, 0);
+    pen.clearRect(0, 0, width, height);
+    Object.assign(pen, { font: "12px system-ui, sans-serif", fillStyle: "#929aa6", textAlign: "right", textBaseline: "middle" });
+    for (const hz of TICKS_HZ) pen.fillText(hz < 1000 ? hz : `${hz / 1000}k`, LEFT - 8, y(this.#height(hz)));
+    pen.fillText("Hz", LEFT - 8, height - 7);
+
+    const columnWidth = (edge - LEFT) / COLUMNS;
+    for (const [grow, fill] of [[1.5, "#000"], [0, "#fff"]]) {
+      pen.fillStyle = fill;
+      for (const { hz, column, count } of this.#trails) {
+        const x = edge - (this.#column - column + count) * columnWidth;
+        if (x >= LEFT) pen.fillRect(x, y(this.#height(hz)) - 1 - grow, count * columnWidth + 0.5, 2 + 2 * grow);
+      }
+    }
+    this.#drawLabels(pen, edge, height, y);
+  }
+
+  // Each stream is named beside where its sound lies, so that no one need tell the hues apart.
+  #drawLabels(pen, edge, height, y) {
+    const room = Math.min(LABEL_HEIGHT, height / this.#streams.length);
+    this.#streams.forEach(({ name, colour }, row) => {
+      const source = this.#sources.find(({ stream }) => stream === name);
+      const at = height / 2 + (row + 0.5 - this.#streams.length / 2) * room, isHeard = this.#peaksDb.get(name) > -70;
+      const home = source?.hz ? this.#height(source.hz) : this.#homes.get(name);
+      Object.assign(pen, { strokeStyle: colour, fillStyle: colour, textAlign: "left", globalAlpha: isHeard ? 1 : 0.55 });
+      if (isHeard && home !== undefined) pen.stroke(new Path2D(`M${edge + 2} ${y(home)}h6L${edge + 30} ${at}h6`));
+      pen.font = "600 14px system-ui, sans-serif";
+      pen.fillText(name, edge + 42, source ? at - 7 : at, RIGHT - 44);
+      if (source) {
+        const pitch = source.hz ? ` ${Math.round(source.hz)} Hz` : "";
+        Object.assign(pen, { font: "12px system-ui, sans-serif", fillStyle: "#d5d9df" });
+        pen.fillText(`${source.kind}${pitch} · ${Math.round(100 * source.confidence)}%`, edge + 42, at + 8);
+      }
+    });
+    pen.globalAlpha = 1;
+  }
+}

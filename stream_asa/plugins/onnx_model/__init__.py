@@ -1,0 +1,1 @@
+"""Hosts any streaming ONNX separator that a YAML file describes."""

@@ -1,0 +1,97 @@
+"""Reads groups from which units of layer 2 fire together, and keeps each on its stream."""
+
+import math
+
+import numpy as np
+
+from stream_asa.dsp.arrays import Record
+from stream_asa.dsp.jit import inner_kernel
+from stream_asa.plugins.oscillators.layers import PERIOD_STEPS
+from stream_asa.plugins.oscillators.layout import CHANNELS
+from stream_asa.plugins.oscillators.links import add_bump, best_pitch, dot, normalise
+from stream_asa.plugins.oscillators.state import AXIS, GROUPS, NO_GROUP, PITCHES, PITCHES_HZ
+
+F = np.float32
+
+
+@inner_kernel
+def _is_firing(net: Record, c: int) -> bool:
+    binder = net.binder
+    is_recent = binder.steps - binder.fired_at[c] < 1.3 * PERIOD_STEPS
+    return bool(binder.stimulus[c] > 0 and is_recent and net.group_of[c] == NO_GROUP)
+
+
+@inner_kernel
+def read_groups(net: Record) -> None:
+    """The two volleys with the most votes."""
+    volley, all_votes = net.binder.volley, 1e-9
+    for c in range(CHANNELS):
+        net.group_of[c] = NO_GROUP
+        all_votes += net.votes[c]
+    for group in range(GROUPS):
+        best, most = -1, net.tuning.least_vote * all_votes
+        for c in range(CHANNELS):
+            votes, members = 0.0, 0
+            for k in range(c, CHANNELS * _is_firing(net, c)):
+                if volley[k] == volley[c] and _is_firing(net, k):
+                    votes, members = votes + net.votes[k], members + 1
+            if votes > most and members > 1:
+                best, most = volley[c], votes
+        net.group_votes[group] = most / all_votes * (best >= 0)
+        for c in range(CHANNELS):
+            if volley[c] == best and _is_firing(net, c):
+                net.group_of[c] = group
+
+
+@inner_kernel
+def describe_groups(net: Record, by_comb: bool) -> None:
+    """A group's signature is its members' pitch or, without one, their mean row."""
+    for group in range(GROUPS):
+        signature = net.signatures[group]
+        for i in range(AXIS):
+            signature[i] = 0
+        for p in range(PITCHES):
+            net.salience[p] = 0
+        for c in range(CHANNELS):
+            if net.group_of[c] == group:
+                for p in range(PITCHES * by_comb):
+                    net.salience[p] += net.votes[c] * net.fits[c, p]
+                for i in range(AXIS * (not by_comb)):
+                    signature[i] += net.votes[c] * net.vectors[c, i]
+        net.group_hz[group] = by_comb * PITCHES_HZ[best_pitch(net)]
+        if by_comb and net.group_votes[group] > 0:
+            add_bump(signature, net.group_hz[group], net.tuning.pitch_spread, 1.0)
+        normalise(signature)
+
+
+@inner_kernel
+def _affinity(net: Record, group: int, stream: int) -> float:
+    tuning, signature, carried = net.tuning, net.signatures[group], net.carried[stream]
+    lasting = dot(signature, net.lasting[stream]) / (carried + 0.01)
+    share = (carried + 1e-3 * (stream == 0)) / (net.carried[0] + net.carried[1] + 1e-3)
+    fit = dot(signature, net.recent[stream]) + tuning.lasting_weight * lasting
+    return float(net.group_votes[group] * (fit + tuning.habit * share))
+
+
+@inner_kernel
+def follow_groups(net: Record) -> None:
+    tuning = net.tuning
+    straight = _affinity(net, 0, 0) + _affinity(net, 1, 1)
+    crossed = int(_affinity(net, 0, 1) + _affinity(net, 1, 0) > straight)
+    for c in range(CHANNELS):
+        net.owner[c] = NO_GROUP if net.group_of[c] == NO_GROUP else net.group_of[c] ^ crossed
+    any_group = net.group_votes[0] > 0
+    for stream in range(GROUPS):
+        group = stream ^ crossed
+        votes = net.votes_now[stream] = net.group_votes[group]
+        quick, slow = F(1 / tuning.recent_hops), F(any_group / tuning.lasting_hops)
+        for i in range(AXIS):
+            heard = net.signatures[group, i] + F(1e-9)
+            net.recent[stream, i] += quick * (heard - net.recent[stream, i])
+            net.lasting[stream, i] += slow * (votes * heard + F(1e-9) - net.lasting[stream, i])
+        net.carried[stream] += slow * (votes + 1e-9 - net.carried[stream])
+        # Between two vowels, the last group heard keeps what there is.
+        fading = math.exp(-(1 if any_group else 0.2) / tuning.presence_hops)
+        net.presence[stream] = 1 if votes > 0 else max(fading * net.presence[stream], 1e-9)
+        if votes > 0:
+            net.pitch_hz[stream] = net.group_hz[group]
