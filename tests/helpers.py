@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from scipy.signal import correlate
 
 from stream_asa import Separator
-from stream_asa.live.processor import Processor
+from stream_asa.engine.mixer import Limiter, Mixer
 from stream_asa.presets.loading import load
 from stream_asa.presets.sources import shipped
 
@@ -64,5 +65,11 @@ def separate(audio, rate=RATE, preset="stems"):
 
 def play(audio, preset, *settings):
     """What a device would be given: (frames, outputs), not aligned."""
-    loaded = load(preset, settings)
-    return Processor(loaded, RATE, 1, loaded.gains()).process(audio[:, None])
+    gains, separator = load(preset, settings).gains(), Separator(preset, RATE, settings)
+    streams = np.stack(list(separator.process(audio).values()))
+    mixed = Mixer(gains, RATE, separator.latency_samples).process(streams)
+    return Limiter(len(gains), RATE).process(mixed)
+
+
+def measured_delay(audio, output):
+    return correlate(output, audio).argmax() - (len(audio) - 1)

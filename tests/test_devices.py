@@ -9,8 +9,8 @@ import pytest
 from stream_asa import UserError
 from stream_asa.live import howl
 from stream_asa.live.advice import Adviser
-from stream_asa.live.devices import Device, choose_pair, inputs_to_open, outputs_to_open
-from stream_asa.live.messages import Status
+from stream_asa.live.devices import Device, choose_pair, find_again, inputs_to_open, outputs_to_open
+from stream_asa.live.messages import Counters, Status
 from stream_asa.presets.loading import load
 from tests.helpers import RATE
 
@@ -32,6 +32,7 @@ DEVICES = [
         (("scarlett 2i2", None), (0, 0)),
         (("scarlett wasapi", "scarlett"), (3, 3)),
         (("system", None), (4, 4)),
+        (("usb", "system"), (2, 4)),
     ],
 )
 def test_devices_are_found_by_part_of_their_name(names, indices):
@@ -43,7 +44,6 @@ def test_devices_are_found_by_part_of_their_name(names, indices):
     [
         (("scar", None), "matches .*2i2, MME.*Loopback"),
         (("rode", None), "no input device matches 'rode'.*USB Mic"),
-        (("usb", "system"), "different audio systems"),
     ],
 )
 def test_a_name_that_does_not_settle_it_is_refused(names, message):
@@ -61,14 +61,26 @@ def test_missing_outputs_come_with_a_set_line_that_works():
     with pytest.raises(
         UserError, match=r'voice to output 5.*"Scarlett 2i2" has 2 outputs'
     ) as error:
-        outputs_to_open(DEVICES[0], load("stems", asked))
+        outputs_to_open(DEVICES[0], load("stems", asked).routes)
     fixes = shlex.split(str(error.value).splitlines()[-1])[1::2]
-    assert outputs_to_open(DEVICES[0], load("stems", asked + fixes)) == 2
+    assert outputs_to_open(DEVICES[0], load("stems", asked + fixes).routes) == 2
 
 
 def test_only_the_outputs_routed_are_opened_and_voice_fits_a_mono_device():
-    assert outputs_to_open(DEVICES[4], load("stems")) == 4
-    assert outputs_to_open(Device(9, "Horn", "MME", 0, 1), load("voice")) == 1
+    assert outputs_to_open(DEVICES[4], load("stems").routes) == 4
+    assert outputs_to_open(Device(9, "Horn", "MME", 0, 1), load("voice").routes) == 1
+
+
+def test_a_lost_device_is_found_again_by_name_and_never_replaced():
+    def alsa(index, name):
+        return Device(index, name, "ALSA", 2, 2, default_for=BOTH * (index == 0))
+
+    lost, twin = alsa(1, "Scarlett: USB (hw:1,0)"), alsa(2, "Scarlett: USB (hw:2,0)")
+    before = [alsa(0, "HDA Intel (hw:0,0)"), lost, twin]
+    replugged = alsa(0, "Scarlett: USB (hw:3,0)")
+    assert find_again(lost, "input", [twin, replugged, before[0]], before) == replugged
+    with pytest.raises(UserError, match="Scarlett.* is not there"):
+        find_again(lost, "input", [before[0], twin], before)
 
 
 def howls(microphone, speakers, api="Core Audio"):
@@ -113,7 +125,7 @@ def test_linux_defaults_are_judged_by_the_sound_servers_active_ports(monkeypatch
     }
     monkeypatch.delenv("PULSE_SINK", raising=False)
     monkeypatch.delenv("PULSE_SOURCE", raising=False)
-    monkeypatch.setattr(howl, "_pactl", lambda *words: answers.get(words[-1], "card\n"))
+    monkeypatch.setattr(howl, "pactl", lambda *words: answers.get(words[-1], "card\n"))
     assert howls("default", "default", "ALSA") == expected
 
 
@@ -128,7 +140,7 @@ def test_with_no_sound_server_only_a_laptop_is_muted(monkeypatch, tmp_path, chas
 def advice_for(peaks, seconds=10, dropouts_per_s=0):
     adviser = Adviser(1, RATE)
     statuses = (
-        Status(n * RATE // 10, (), peaks, 0.9, int(n / 10 * dropouts_per_s), 768)
+        Status(Counters(n * RATE // 10, int(n / 10 * dropouts_per_s), 0, 768), {}, peaks, 0.9)
         for n in range(1, round(10 * seconds) + 1)
     )
     return [advice for status in statuses for advice in adviser.hear(status)]

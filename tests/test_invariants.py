@@ -99,7 +99,7 @@ def arrays_in(root):
 
 
 def assert_healthy(separator):
-    owners = [stage.__self__ for stage in separator._splitter._stages]
+    owners = separator._splitter.layout.plugins
     state = [a for a in arrays_in([separator, owners]) if a.dtype.kind in "fc"]
     assert sum(array.shape == (1, 192) for array in state) == 4, "the LSTM states were not found"
     for array in state:

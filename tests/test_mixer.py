@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stream_asa.engine.mixer import Mixer
+from stream_asa.engine.mixer import Limiter, Mixer
 from stream_asa.presets.loading import load
 from tests.helpers import KINDS, PRESETS, RATE, level_db, noise, play, separate, sine
 
@@ -80,7 +80,7 @@ def test_a_start_on_a_loud_sine_neither_overshoots_nor_pops(preset, hz):
 def test_gain_changes_never_jump_and_always_arrive(changes):
     mixer, out = Mixer(np.full((1, 1), 0.5, np.float32), RATE, 100), [np.zeros((1, 1))]
     for gain, frames in [*changes, (changes[-1][0], 1100)]:
-        mixer.gains = np.full((1, 1), gain, np.float32)
+        mixer.aim(np.full((1, 1), gain, np.float32))
         out.append(mixer.process(np.ones((1, frames), np.float32)))
     assert abs(np.diff(np.concatenate(out)[:, 0])).max() <= 1 / 960
     assert out[-1][-1, 0] == changes[-1][0]
@@ -90,7 +90,7 @@ def test_gain_changes_never_jump_and_always_arrive(changes):
 def test_the_limiter_holds_the_ceiling_and_then_lets_go(peak):
     quiet = 0.989 * noise(RATE // 4)
     audio = np.concatenate([quiet, np.float32(peak) * sine(100, 2_000), quiet])
-    out = Mixer(np.ones((1, 1), np.float32), RATE, 0).process(audio[None])[:, 0]
+    out = Limiter(1, RATE).process(audio[:, None].copy())[:, 0]
     assert abs(out).max() == np.float32(0.99)
-    assert np.array_equal(out[FADED_IN : len(quiet)], quiet[FADED_IN:])
+    assert np.array_equal(out[: len(quiet)], quiet)
     assert np.array_equal(out[-RATE // 8 :], quiet[-RATE // 8 :])

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stream_asa.live.ring import Rings, native_callback
+from stream_asa.live.ring import Rings, duplex, native_callback
 from tests.helpers import noise
 
 RATE = 8_000
@@ -13,7 +13,7 @@ RATE = 8_000
 
 @pytest.fixture(scope="module")
 def callback():
-    return native_callback()
+    return native_callback(duplex)
 
 
 def drive(callback, rings, audio, sizes, stalled=lambda block: False, flags=0):
@@ -35,13 +35,13 @@ def test_audio_comes_back_exactly_and_late_by_the_delay(callback, sizes, delay):
     played = drive(callback, rings, audio, sizes)
     expected = np.pad(audio, (delay, 0))[: len(audio)]
     assert np.array_equal(played, np.stack([expected, -expected], axis=1))
-    assert rings.dropouts == 0
+    assert rings.counters()[1:3] == (0, 0)
 
 
 def test_a_ring_shorter_than_the_devices_block_grows_to_it(callback):
     audio, rings = noise(4_096), Rings(RATE, 1, 2, 100)
     played = drive(callback, rings, audio, [512] * 8)
-    assert (rings.delay_samples, rings.dropouts) == (512, 0)
+    assert rings.counters() == (4_096, 0, 0, 512)
     assert np.array_equal(played[512:, 0], audio[:-512])
 
 
@@ -54,7 +54,7 @@ def test_stalls_are_faded_and_counted_and_leave_the_delay_alone(callback, stall_
     played = drive(callback, rings, audio, sizes, lambda b: 5 <= b % period < 5 + stall_blocks)[
         :, 0
     ]
-    assert rings.dropouts == 5
+    assert rings.counters().gaps == 5
     assert abs(np.diff(played[128:])).max() < 0.25
     assert np.array_equal(played[-64:], audio[-192:-128])
 
@@ -62,4 +62,4 @@ def test_stalls_are_faded_and_counted_and_leave_the_delay_alone(callback, stall_
 def test_the_drivers_own_dropouts_are_counted(callback):
     rings = Rings(RATE, 1, 2, 128)
     drive(callback, rings, noise(256), [64] * 4, flags=4)
-    assert rings.dropouts == 3  # some drivers flag their first block as a matter of course
+    assert rings.counters().xruns == 3  # some drivers flag their first block as a rule

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from stream_asa.child import failure
 from stream_asa.control.link import Event, Link
 from stream_asa.control.loop import Job, Loop
 from stream_asa.control.planning import make_plan, outputs_in_reach
@@ -247,10 +248,11 @@ class Desk:
             job()
         except EngineLostError:
             raise
-        except UserError as error:
-            if not self.notices or self.notices[-1].text != str(error):  # a knob can repeat itself
-                self.tell("error", str(error))
-            self._is_stale = True
+        except Exception as error:  # no fault of a control may stop the show
+            text = failure(error).message
+            if not self.notices or self.notices[-1].text != text:  # a knob can repeat itself
+                self.tell("error", text)
+                self._is_stale = True
 
     def _flush(self) -> None:
         if self._is_stale:
@@ -280,6 +282,7 @@ class Desk:
             case EngineLostError():
                 self._lose(event)
             case Prepared(problem=None):
+                self._adviser.note_new_chain()
                 self._adopt()
             case Prepared(problem=problem):
                 self.wanted = self.playing
@@ -290,8 +293,7 @@ class Desk:
             case Status():
                 if self.recorder:
                     self.recorder.add(event)
-                advice = self._adviser.hear(event) if not self._options.recording else ()
-                for text in (*advice, *(n for report in event.reports for n in report.notices)):
+                for text in self._adviser.hear(event):
                     self.tell("warning", text)
         if isinstance(event, Started | Status):
             for surface in self.surfaces:

@@ -1,10 +1,12 @@
 """The live settings, and what becomes of them when a preset is saved or switched."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from stream_asa.engine.routing import Route
 from stream_asa.engine.settings import Settings
+from stream_asa.errors import UserError
 from stream_asa.presets.schema import Preset
 from stream_asa.presets.targets import Targets
 
@@ -37,8 +39,16 @@ class Setup:
 
     def changed(self, target: str, value: Any) -> "Setup":
         preset = self.targets.put(self.preset, target, value)
-        key = self.key if preset.chain is self.preset.chain else preset.chain_key()
-        return replace(self, preset=preset, key=key)._noting_mutes_since(self)
+        if preset.chain is self.preset.chain:
+            return replace(self, preset=preset)._noting_mutes_since(self)
+        # A plugin's parameter can change which streams there are.
+        routes = {
+            stream: preset.routes.get(stream, Route(to=[number]))
+            for number, stream in enumerate(preset.streams(), 1)
+            if stream in preset.routes or stream not in self.targets.streams
+        }
+        after = Setup.of(self.name, self.filed, preset.model_copy(update={"routes": routes}))
+        return after._noting_mutes_since(self)._muting_for(self.live_mutes, self, only_heirs=True)
 
     def reloaded(self, filed: Preset) -> "Setup":
         """What the edit did not touch keeps its live value."""
@@ -50,11 +60,15 @@ class Setup:
                 routes[stream] = route
         is_same_chain = [e.plugin for e in old.chain] == [e.plugin for e in filed.chain]
         chain = map(_kept, old.chain, filed.chain, live.chain) if is_same_chain else filed.chain
-        update = {"routes": routes, "chain": list(chain)} | {
+        update: dict[str, Any] = {
             part: _kept(*(getattr(p, part) for p in (old, filed, live)))
             for part in ("audio", "mixer", "midi")
         }
-        after = Setup.of(self.name, filed, filed.model_copy(update=update))
+        preset = filed.model_copy(update=update | {"routes": routes})
+        with suppress(UserError):  # the live parameters may not go with the new ones
+            tuned = preset.model_copy(update={"chain": list(chain)})
+            preset = tuned if tuned.streams() == filed.streams() else preset
+        after = Setup.of(self.name, filed, preset)
         return after._noting_mutes_since(self)._muting_for(self.live_mutes, self, only_heirs=True)
 
     def switched(self, name: str, filed: Preset) -> "Setup":
@@ -87,4 +101,7 @@ class Setup:
 
 def _kept(old: S, new: S, live: S) -> S:
     same = [name for name in type(new).model_fields if getattr(old, name) == getattr(new, name)]
-    return new.model_copy(update={name: getattr(live, name) for name in same})
+    for name in same:
+        if getattr(live, name) != getattr(new, name):
+            new = new.changed(name, getattr(live, name))
+    return new

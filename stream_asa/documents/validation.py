@@ -65,5 +65,6 @@ def _explain(fault: ErrorDetails, type_at: Callable[[Key], type[Settings]]) -> s
         case "literal_error" if declared and declared.choices:
             return f"found {found}. {choices(str(fault['input']), map(str, declared.choices))}"
         case _:
-            allowed = f" Allowed: {declared.allowed}." if declared and declared.high else ""
+            is_ranged = declared and declared.high is not None
+            allowed = f" Allowed: {declared.allowed}." if declared and is_ranged else ""
             return f"found {found}. {fault['msg'].replace('Input', 'It', 1)}.{allowed}"

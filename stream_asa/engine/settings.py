@@ -20,7 +20,9 @@ class Settings(BaseModel):
         """A copy with one new value, which is checked."""
         try:
             return self.model_validate(dict(self) | {name: value})
-        except ValidationError:
+        except ValidationError as error:
+            if (fault := error.errors()[0])["type"] == "value_error":
+                raise UserError(str(fault["ctx"]["error"])) from None
             allowed = declarations(type(self))[name].allowed
             raise UserError(f"{name}: found {reprlib.repr(value)}. Allowed: {allowed}.") from None
 

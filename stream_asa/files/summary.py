@@ -13,7 +13,7 @@ from stream_asa.plugins.firing import Firing
 from stream_asa.plugins.oscillators import layout
 
 _MAX_COLUMNS = 2048
-_MOMENT_HOPS = 10  # a period of layer 1
+_MOMENT_HOPS = 12  # a period of layer 1
 
 
 class _Columns:

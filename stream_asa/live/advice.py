@@ -19,13 +19,21 @@ class Adviser:
     def __init__(self, input_channel: int, rate_hz: int) -> None:
         self._channel, self._rate_hz = input_channel, rate_hz
         self._told: set[str] = set()
+        self._blamed: set[str] = set()
         self._loudest_own = 0.0
         self._sound_at_s = 0.0
         self._elsewhere_since_s: float | None = None
         self._dropouts = 0
         self._dropout_times_s: deque[float] = deque(maxlen=_DROPOUTS_WORTH_ADVICE)
 
+    def note_new_chain(self) -> None:
+        self._blamed.clear()
+
     def hear(self, status: Status) -> Iterator[str]:
+        for report in status.reports:
+            yield from report.notices
+            yield from (text for name, text in report.faults.items() if name not in self._blamed)
+            self._blamed.update(report.faults)
         now_s = status.counters.frames / self._rate_hz
         for topic, advice in (
             ("channel", self._wrong_channel(status, now_s)),

@@ -79,6 +79,7 @@ class _Chain:
         report.occupants = self._published.get("occupants", {})
         report.firing = self._published.pop("firing", None)
         report.notices, self._guard.notices = self._guard.notices, []
+        report.faults, self._guard.faults = self._guard.faults, {}
         report.is_broken = self._guard.is_broken
         return report
 

@@ -30,10 +30,12 @@ class LiveGuard(Guard):
         self._budgeted = [plugin.name for plugin in layout.plugins if plugin.has_budget]
         self._shedding = Shedding(bool(self._budgeted), bool(self._optional))
         self._marker, self._skipped = marker, self._benched
-        self._told: set[object] = set()
+        self._told: set[Stage] = set()
         self._stalls: Counter[Stage] = Counter()
         self._stalled_at_s = self._failing_since_s = self._failed_at_s = 0.0
         self.notices: list[str] = []
+        self.faults: dict[str, str] = {}
+        """By plugin."""
 
     @property
     def is_broken(self) -> bool:
@@ -88,7 +90,7 @@ class LiveGuard(Guard):
                 "Raise audio.buffer_ms above that, or take it out of the chain.",
             )
 
-    def _tell(self, topic: object, notice: str) -> None:
-        if topic not in self._told:
-            self._told.add(topic)
-            self.notices.append(notice)
+    def _tell(self, stage: Stage, fault: str) -> None:
+        if stage not in self._told:
+            self._told.add(stage)
+            self.faults[stage.name] = fault

@@ -22,7 +22,7 @@ _BAND = 0.92
 _GAIN_PER_S, _SMOOTHING_S, _MAX_CORRECTION = 0.15, 1.0, 0.005
 
 _RATIO, _RATE, _ASKED, _TABLE, _REACH, _OUT_BLOCK, _POSITION, _ERROR, _DRIFT, _TARGET = range(10)
-_SLOTS = 10
+_STALLED_AT, _SLOTS = 10, 11
 
 
 class Drift:
@@ -77,12 +77,14 @@ def play(input_: Any, output: Any, count: int, time: Any, flags: int, shared: An
     step, has_jumped = _steer(header, state, frames, captured)
     rendered, valid_from = load(header, ring.RENDERED), load(header, ring.VALID_FROM)
     # An input that has stopped must not be played over and over.
-    is_fresh = captured > header[ring.PLAYED] or not has_jumped
+    if has_jumped and captured == header[ring.PLAYED]:
+        state[_STALLED_AT] = captured
+    valid_from = max(valid_from, int(state[_STALLED_AT]))
     for i in range(frames):
         whole = math.floor(state[_POSITION])
         place, first = (state[_POSITION] - whole) * _PHASES, whole + 1 - reach
         phase, part = int(place), np.float32(place - int(place))
-        ready = is_fresh and valid_from <= first and first + 2 * reach <= rendered
+        ready = valid_from <= first and first + 2 * reach <= rendered
         for channel in range(outputs):
             played[i, channel] = 0
         row = first % capacity
@@ -96,8 +98,8 @@ def play(input_: Any, output: Any, count: int, time: Any, flags: int, shared: An
         is_late = (has_jumped and i == 0) or not ready
         conceal(header, played[i], is_late and has_begun and first >= 0)
         state[_POSITION] += step
-    if not is_fresh:
-        state[_POSITION] = captured + state[_TARGET]
+    if captured == state[_STALLED_AT]:
+        state[_TARGET] = 0  # so that it starts afresh with the input
     header[ring.OUTPUT_XRUNS] += has_begun and (flags & ring.XRUN_FLAGS) != 0
     header[ring.PLAYED] = captured
     return 0

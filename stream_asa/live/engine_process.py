@@ -173,6 +173,8 @@ class _Engine:
         self._plan = message
         if (outputs := self._outputs_wanted()) > self._processor.outputs:
             self._close()
+            # Afresh, or JACK's ports would be numbered on from the old ones.
+            self._pairing = opening.choose(replace(self._launch, lost=self._pairing), afresh=True)
             self._open(outputs)
         else:
             self._switcher.is_held = self._is_held()

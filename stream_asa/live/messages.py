@@ -122,6 +122,8 @@ class Report:
     """Only in its last."""
     firing: Firing | None = None
     notices: list[str] = field(default_factory=list)
+    faults: dict[str, str] = field(default_factory=dict)
+    """By plugin."""
     is_broken: bool = False
     """A plugin with streams keeps failing."""
     origin: int = 0

@@ -98,8 +98,8 @@ class Processor:
             report.origin = self.position - strand.frames
             if is_first:
                 self.reports.append(report)
-            elif report.notices:
-                self.reports.append(Report(notices=report.notices))
+            elif report.faults:
+                self.reports.append(Report(faults=report.faults))
         strand.frames += len(heard)
         raise_peaks(streams, strand.peaks)
         if strand.mixer is None:

@@ -21,25 +21,19 @@ def load(preset: str | Path, assignments: Iterable[str] = ()) -> Preset:
 
 
 def resolve(document: Document, assignments: Iterable[str] = ()) -> Preset:
-    def with_a_chain() -> Document:
-        if document.tree.get("chain") is None:
-            document.tree["chain"] = [{"plugin": "detector"}]
-        return document
-
-    # The chain comes first, since it decides which routes there are.
-    later = [line for line in assignments if not overrides.apply_to_chain(with_a_chain(), line)]
-    _resolve_paths(with_a_chain())
-    chain_only = _validate(document, {"chain": document.tree["chain"]})
-    try:
-        streams = chain_only.streams()
-    except UserError as error:
-        raise document.error(("chain",), str(error)) from None
+    former: set[str] = set()
+    later = []
+    for line in assignments:  # the chain comes first, since it decides which routes there are
+        with suppress(UserError):
+            former.update(_streams(document))
+        later += [] if overrides.apply_to_chain(document, line) else [line]
+    streams = _streams(document)
     if document.tree.get("routes") is None:
         # Spelled out now, so that setting one route leaves the others in place.
         document.tree["routes"] = {stream: {} for stream in streams}
     for line in later:
         overrides.apply(document, line)
-    preset = _validate(document, document.tree | {"routes": _routes(document, streams)})
+    preset = _validate(document, document.tree | {"routes": _routes(document, streams, former)})
     _check_controls(document, preset)
     return _with_programs_located(document, preset)
 
@@ -49,6 +43,18 @@ def load_programs(preset: Preset) -> dict[int, Preset]:
         return {number: load(name) for number, name in preset.midi.programs.items()}
     except UserError as error:
         raise UserError(f"midi.programs: {error}") from None
+
+
+def _streams(document: Document) -> tuple[str, ...]:
+    """Checks the chain, after filling in the default one."""
+    if document.tree.get("chain") is None:
+        document.tree["chain"] = [{"plugin": "detector"}]
+    _resolve_paths(document)
+    chain_only = _validate(document, {"chain": document.tree["chain"]})
+    try:
+        return chain_only.streams()
+    except UserError as error:
+        raise document.error(("chain",), str(error)) from None
 
 
 def _entry_type(entry: object) -> type[Settings] | None:
@@ -75,16 +81,19 @@ def _resolve_paths(document: Document) -> None:
                 entry[name] = os.path.abspath(document.path(("chain", number, name), text))
 
 
-def _routes(document: Document, streams: tuple[str, ...]) -> Any:
+def _routes(document: Document, streams: tuple[str, ...], former: set[str]) -> Any:
     """The routes in stream order. One that names no output gets its stream's number."""
     routes = document.tree["routes"]
     if not isinstance(routes, dict):
         return routes
-    # Routes that were written for another chain, in a preset that this one builds on, lapse.
-    depth = min(
-        document.depth(key) for key in [("chain",), *document.origins] if key[:1] == ("chain",)
-    )
-    lapsed = {n for n in routes if n not in streams and document.depth(("routes", n)) > depth}
+    # Routes lapse if they were written for another chain: in a base, or before a `--set`.
+    depth = document.depth(("chain",))
+    lapsed = {
+        name
+        for name in routes.keys() - set(streams)
+        if document.depth(("routes", name)) > depth >= 0
+        or (name in former and document.depth(("routes", name)) >= 0)
+    }
     for name in routes:
         if name not in streams and name not in lapsed:
             raise document.error(("routes", name), f"no such stream. {choices(name, streams)}")

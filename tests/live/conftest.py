@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.live.rig import Run, Server
+from tests.live.rig import Controller, Run, Server
 
 
 @pytest.fixture
@@ -28,9 +28,37 @@ def jack_server(cleanup, tmp_path):
 
 @pytest.fixture
 def run(cleanup):
-    def start(server, *arguments, settings=(), stdin=subprocess.DEVNULL):
-        running = Run(server, [*arguments, *(f"--set={line}" for line in settings)], stdin)
+    def start(server, *arguments, settings=(), stdin=subprocess.DEVNULL, command="run"):
+        running = Run(server, [*arguments, *(f"--set={line}" for line in settings)], stdin, command)
         cleanup.callback(lambda: running.process.poll() is None and running.ctrl_c())
         return running
 
     return start
+
+
+@pytest.fixture
+def controller(cleanup):
+    def plug_in(server, name="pad"):
+        device = Controller(server, name)
+        cleanup.callback(device.close)
+        return device
+
+    return plug_in
+
+
+@pytest.fixture
+def preset(tmp_path):
+    """Saves a preset that processes inside the callback, where the server waits for it."""
+
+    def save(text, name="show.yaml", buffer_ms=0):
+        (tmp_path / name).write_text(f"audio: {{buffer_ms: {buffer_ms}}}\n{text}\n")
+        return tmp_path / name
+
+    return save
+
+
+@pytest.fixture
+def server(jack_server, faulty_plugins):
+    server = jack_server()
+    server.env |= faulty_plugins
+    return server

@@ -8,10 +8,9 @@ import subprocess
 import numpy as np
 import pytest
 import soundfile
-from scipy.signal import correlate
 
 from stream_asa.presets.loading import load
-from tests.helpers import RATE, cli, level_db, noise, read, wait_for
+from tests.helpers import RATE, cli, level_db, measured_delay, noise, read, wait_for
 
 # On a busy test machine the worker needs more slack than a show would give it.
 ROOMY = "audio.buffer_ms=300"
@@ -28,10 +27,6 @@ def printed_delay(running):
     return int(re.findall(r"total +[\d.]+ ms +(\d+) samples", running.stdout)[-1])
 
 
-def measured_delay(audio, outputs):
-    return correlate(outputs.sum(axis=0), audio).argmax() - (len(audio) - 1)
-
-
 def is_gone(process):
     return not process.is_running() or process.status() == "zombie"
 
@@ -45,6 +40,7 @@ def is_gone(process):
         ("stems", ROOMY, 44_100, 128),
         ("sources", DIRECT, 48_000, 256),
         ("sources", ROOMY, 48_000, 256),
+        ("talkers", DIRECT, 48_000, 256),
     ],
 )
 def test_live_outputs_equal_the_file_result_at_the_printed_delay(
@@ -57,9 +53,11 @@ def test_live_outputs_equal_the_file_result_at_the_printed_delay(
     )
     running = run(server, preset, "--input", "sys", "--output", "sys", settings=[buffer]).playing()
     outputs = server.loop(audio, len(streams))
-    assert preset == "stems" or re.search(r"source1 -\d+ dB \((noise|\w+ \d+ Hz)\)", running.stdout)
+    assert preset != "sources" or re.search(
+        r"source1 -\d+ dB \((noise|\w+ \d+ Hz)\)", running.stdout
+    )
     assert running.ctrl_c() == 0
-    delay = measured_delay(audio, outputs)
+    delay = measured_delay(audio, outputs.sum(axis=0))
     assert delay == printed_delay(running)
 
     soundfile.write(tmp_path / "a.wav", audio, rate, "FLOAT")
@@ -72,7 +70,7 @@ def test_live_outputs_equal_the_file_result_at_the_printed_delay(
 def test_the_default_ring_is_as_long_as_printed(jack_server, run, mix, period, ring):
     server = jack_server(period=period)
     running = run(server).playing()
-    delay = measured_delay(mix[: 2 * RATE], server.loop(mix[: 2 * RATE], 2))
+    delay = measured_delay(mix[: 2 * RATE], server.loop(mix[: 2 * RATE], 2)[0])
     assert delay == printed_delay(running) == 512 + ring
     assert re.search(r"voice -\d+ dB, tonal .* \| delay [\d.]+ ms.*load \d+%", running.stdout)
     assert "\x1b" not in running.stdout
@@ -138,10 +136,11 @@ def test_a_muted_start_is_silent_until_enter(jack_server, run, clip):
 def test_ctrl_c_leaves_no_process_and_no_client(jack_server, run, buffer):
     server = jack_server()
     running = run(server, "stems", settings=[buffer]).playing()
-    engine = running.engine()
+    engine, chain = running.engine(), running.chain()
     assert b"PortAudio" in subprocess.check_output(["jack_lsp"], env=server.env)
     assert running.ctrl_c() == 0
     assert is_gone(engine)
+    assert is_gone(chain)
     assert b"PortAudio" not in subprocess.check_output(["jack_lsp"], env=server.env)
 
 
@@ -159,15 +158,15 @@ def test_ctrl_c_stops_an_engine_that_cannot_answer(jack_server, run, trouble):
 
 def test_the_engine_follows_a_killed_control_process(jack_server, run):
     running = run(jack_server()).playing()
-    engine = running.engine()
+    orphans = running.engine(), running.chain()
     running.process.kill()
-    wait_for(lambda: is_gone(engine), 10)
+    wait_for(lambda: all(map(is_gone, orphans)), 10)
 
 
 @pytest.mark.parametrize(("victim", "message"), [("engine", "died"), ("server", "stopped giving")])
 def test_a_dead_engine_or_server_is_reported(jack_server, run, victim, message):
     server = jack_server()
-    running = run(server).playing()
+    running = run(server, settings=["audio.reconnect=false"]).playing()
     engine = running.engine()
     (engine.kill if victim == "engine" else server.stop)()
     assert running.process.wait(30) == 1
@@ -175,12 +174,12 @@ def test_a_dead_engine_or_server_is_reported(jack_server, run, victim, message):
     assert is_gone(engine)
 
 
-def test_an_engine_that_had_to_compile_is_replaced_before_it_plays(jack_server, run, tmp_path):
+def test_a_chain_that_had_to_compile_is_replaced_before_it_plays(jack_server, run, tmp_path):
     server = jack_server()
     server.env["NUMBA_CACHE_DIR"] = str(tmp_path / "empty cache")
     running = run(server, settings=[DIRECT])
-    compiler = running.engine()
-    assert running.playing().engine().pid != compiler.pid
+    compiler = running.chain()
+    assert running.playing().chain().pid != compiler.pid
     assert is_gone(compiler)
 
 

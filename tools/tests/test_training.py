@@ -6,11 +6,14 @@ import pytest
 import soundfile
 import torch
 
-from stream_asa.plugins.detector import graphs as runtime
+from stream_asa.plugins.detector import network as runtime
 from tests.helpers import DATA, KINDS, RATE, noise, read
 from tools.training import corpus, export, graphs, pack
+from tools.training.front_end import FrontEnd
+from tools.training.models import MODELS
 from tools.training.network import Network
 from tools.training.scenes import CORPUS_KINDS
+from tools.training.step import GradientStep
 
 
 @pytest.fixture(scope="module")
@@ -45,10 +48,11 @@ def test_only_the_train_split_is_read_or_packed(tiny_corpus):
     assert sorted(row["kind"] for rows in packs for row in rows) == sorted([*CORPUS_KINDS, "rooms"])
 
 
-def test_the_shipped_model_is_the_shipped_weights():
-    shipped = export.load_network(export.SHIPPED_WEIGHTS)
-    assert export.engine_mismatch_db(shipped) < export.MAX_MISMATCH_DB
-    assert export.engine_mismatch_db(Network()) > -40
+@pytest.mark.parametrize("model", MODELS)
+def test_the_shipped_model_is_the_shipped_weights(model):
+    shipped = export.load_network(model, export.WEIGHTS_FOLDER / f"{model}.pt")
+    assert export.engine_mismatch_db(model, shipped) < export.MAX_MISMATCH_DB
+    assert export.engine_mismatch_db(model, MODELS[model].network()) > -40
 
 
 def test_exported_graphs_compute_what_training_does(tmp_path, monkeypatch):
@@ -56,4 +60,19 @@ def test_exported_graphs_compute_what_training_does(tmp_path, monkeypatch):
     network = Network()
     graphs.write_graphs(network, tmp_path)
     monkeypatch.setattr(runtime, "MODEL_FOLDER", tmp_path)
-    assert export.engine_mismatch_db(network) < export.MAX_MISMATCH_DB
+    assert export.engine_mismatch_db("stems", network) < export.MAX_MISMATCH_DB
+
+
+@pytest.mark.parametrize("model", ["talkers", "lookahead"])
+def test_the_other_models_start_from_the_stems_and_learn(tiny_corpus, model):
+    torch.manual_seed(0)
+    kind, front_end = MODELS[model], FrontEnd(256)
+    network = kind.network()
+    network.start_from(torch.load(export.WEIGHTS_FOLDER / "stems.pt")["network"])
+    parts = kind.mixer(corpus.load([tiny_corpus]), {}, 256, torch.device("cpu"), 0).mix(2)
+    step = GradientStep(network, front_end, kind.loss(network, front_end), parts)
+    optimiser, losses = torch.optim.Adam(network.parameters(), 3e-4), []
+    for _ in range(6):
+        losses.append(float(step(parts).sum()))
+        optimiser.step()
+    assert losses[-1] < losses[0]

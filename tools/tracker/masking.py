@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from stream_asa.dsp.arrays import Doubles
-from stream_asa.files.scene import SPECTRUM_HZ
+from stream_asa.plugins.scene_report import SPECTRUM_HZ
 from tools.tracker.listener import Listener, Sources, covers, has_tone
 from tools.tracker.results import Check
 from tools.tracker.stimuli import RATE, Band, laid_out, noise, ramped, rms, shaped_noise, tone

@@ -9,7 +9,6 @@ import numpy as np
 import soundfile
 import soxr
 from numpy.random import Generator
-from scipy import signal
 
 from stream_asa.dsp.arrays import Floats
 from tools import systems
@@ -19,16 +18,18 @@ from tools.tracker.results import Check
 from tools.tracker.stimuli import rms
 
 _RATE_HZ, _SAMPLES, _PAIRS = 48_000, 96_000, 40
+_RUMBLE_HZ = 50
 
 
 def _excerpt(path: Path, rng: Generator) -> Floats:
-    """The loudest of three, at 65 dB, without the rumble that would skew its level."""
+    """At 65 dB, from a place that is drawn in proportion to the energy after it."""
     audio, rate_hz = soundfile.read(path)
-    rumble = signal.butter(4, 50, "high", fs=_RATE_HZ, output="sos")
-    audio = signal.sosfiltfilt(rumble, soxr.resample(audio, rate_hz, _RATE_HZ))
-    audio = np.resize(audio, max(len(audio), _SAMPLES))
-    starts = rng.integers(len(audio) - _SAMPLES + 1, size=3)
-    piece = max((audio[start : start + _SAMPLES] for start in starts), key=np.std)
+    spectrum = np.fft.rfft(soxr.resample(audio, rate_hz, _RATE_HZ))
+    spectrum[: round(len(spectrum) * _RUMBLE_HZ / (_RATE_HZ / 2))] = 0  # it would skew the level
+    circle = np.fft.irfft(spectrum)
+    energy = np.cumsum(np.r_[circle, np.resize(circle, _SAMPLES)] ** 2)
+    after = energy[_SAMPLES:] - energy[:-_SAMPLES]
+    piece = np.resize(np.roll(circle, -rng.choice(len(after), p=after / after.sum())), _SAMPLES)
     return np.asarray(piece * rms(65) / piece.std(), np.float32)
 
 

@@ -1,11 +1,14 @@
 """Writes the network as the ONNX graphs that the detector runs."""
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
 
+import onnx
 import torch
+from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 
 from stream_asa.dsp.gammatone import CHANNELS as GAMMATONE_CHANNELS
@@ -14,6 +17,8 @@ from stream_asa.plugins.slots import VoiceSlots
 from tools.training.lookahead import LookaheadNetwork
 from tools.training.network import POSITIONS, WIDTH, Masks, Network, patches
 from tools.training.talkers.network import TalkerNetwork
+
+_LARGE_WEIGHTS = 40_000
 
 
 class _Graph(nn.Module):
@@ -86,3 +91,13 @@ def write_graphs(network: Network, folder: Path) -> None:
         },
         ["context", "next_context", *(f"{name}_out" for name in states)],
     )
+
+
+def quantise(path: Path) -> None:
+    """Stores the large matrices in 8 bits. They serve one vector each, so reading them is the cost."""
+    graph = onnx.load(path).graph
+    large = {tensor.name for tensor in graph.initializer if math.prod(tensor.dims) > _LARGE_WEIGHTS}
+    # The quantiser first turns each Gemm into a MatMul of this name.
+    nodes = [n.name + "_MatMul" * (n.op_type == "Gemm") for n in graph.node if large & set(n.input)]
+    # With 7 bits, processors that lack VNNI cannot overflow.
+    quantize_dynamic(path, path, nodes_to_quantize=nodes, per_channel=True, reduce_range=True)

@@ -43,7 +43,9 @@ class Scale:
             top = max(len(declared.choices) - 1, 1)
             return (top, 0) if self.range and self.range[0] > self.range[1] else (0, top)
         return self.range or (
-            _FADER_DB if self._is_fader else (declared.low or 0, declared.high or 1)
+            _FADER_DB
+            if self._is_fader
+            else (declared.low or 0, 1 if declared.high is None else declared.high)
         )
 
     @property

@@ -18,7 +18,7 @@ from stream_asa.dsp.stream_columns import StreamColumns
 from stream_asa.live.messages import Chunk, Status
 from stream_asa.plugins.firing import Firing
 
-_COLUMN_S, _KEPT = 1 / 80, 0.985
+_COLUMN_S, _KEPT = 1 / 80, 0.995
 _LEAST_TOP_DB, _FALL_DB = 55.0, 0.02
 
 

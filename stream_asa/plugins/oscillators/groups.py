@@ -17,7 +17,7 @@ F = np.float32
 @inner_kernel
 def _is_firing(net: Record, c: int) -> bool:
     binder = net.binder
-    is_recent = binder.steps - binder.fired_at[c] < 1.3 * PERIOD_STEPS
+    is_recent = binder.volley[c] > 0 and binder.steps - binder.fired_at[c] < 1.3 * PERIOD_STEPS
     return bool(binder.stimulus[c] > 0 and is_recent and net.group_of[c] == NO_GROUP)
 
 

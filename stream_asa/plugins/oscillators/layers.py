@@ -25,6 +25,7 @@ PERIOD_STEPS = 1310
 
 _INHIBITOR_STEP = F(1 - math.exp(-INHIBITOR_RATE * STEP))
 _VOLLEY_GAP_STEPS = 30  # jumps no further apart are one volley
+_LONE_KNEE = 4.5  # with no excitation, a unit has fallen before y gets here
 _LONG_LINK = F(0.15)
 _NOISE_SIZE = 8192
 UNITS = CHANNELS * BINS
@@ -56,7 +57,8 @@ BINDER = np.dtype(
         ("y", "f4", LANES),
         ("stimulus", "f4", LANES),
         ("links", "u4", LANES),  # bit k: unit k excites this one
-        ("volley", "i8", LANES),  # the last that it was part of
+        ("joined", "i8", LANES),  # the volley in which it last jumped
+        ("volley", "i8", LANES),  # the same once it is over, or -1 if it was not held up in it
         ("fired_at", "i8", LANES),
         ("noise", "f4", _NOISE_SIZE + LANES),
         ("z", "f4"),
@@ -173,10 +175,18 @@ def run_binder(binder: Record, steps: int) -> None:
         binder.active = active
         binder.steps += 1
         _inhibit(binder, active != 0)
-        jumped = np.int64(active) & ~np.int64(before)
-        if jumped:
-            binder.volleys += before == 0 or binder.steps - binder.last_jump > _VOLLEY_GAP_STEPS
-            binder.last_jump = binder.steps
-            for i in range(CHANNELS):
-                if jumped >> i & 1:
-                    binder.volley[i], binder.fired_at[i] = binder.volleys, binder.steps
+        if active != before:
+            _note_jumps(binder, np.int64(before), np.int64(active))
+
+
+@inner_kernel
+def _note_jumps(binder: Record, before: int, active: int) -> None:
+    """Units can jump together by chance. One that others have held up comes down much later."""
+    if active & ~before:
+        binder.volleys += before == 0 or binder.steps - binder.last_jump > _VOLLEY_GAP_STEPS
+        binder.last_jump = binder.steps
+    for i in range(CHANNELS):
+        if (active & ~before) >> i & 1:
+            binder.joined[i], binder.fired_at[i] = binder.volleys, binder.steps
+        elif (before & ~active) >> i & 1:
+            binder.volley[i] = binder.joined[i] if binder.y[i] > _LONE_KNEE else -1

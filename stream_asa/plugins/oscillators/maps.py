@@ -41,7 +41,9 @@ MAPS_STATE = np.dtype(
         ("smoothing", "f4"),
         ("pole", "f4", (2, LANES)),
         ("gain", "f4", LANES),
-        ("filters", "f4", (_ORDER, 2, LANES)),
+        ("is_demodulated", "f4", LANES),
+        ("lanes", "i8"),  # a loop of constant length would be unrolled, and not vectorised
+        ("filters", "f4", (1 + _ORDER, 2, LANES)),  # the input, then each stage
         ("envelopes", "f4", (4, LANES)),  # three low-passes, and the slow mean
         ("power", "f4", LANES),
         ("resonator_pole", "f4", (2, _SIZE)),
@@ -64,7 +66,8 @@ MAPS_STATE = np.dtype(
 
 
 def set_up(maps: Record, framing: Framing, window_s: float, flat_depth: float) -> None:
-    maps["flat_depth"] = flat_depth
+    maps["flat_depth"], maps["lanes"] = flat_depth, LANES
+    maps["is_demodulated"][PLAIN_CHANNELS:] = 1
     rate_hz = framing.rate_hz
     radius = np.exp(-2 * np.pi * 1.019 * WIDTHS_HZ / rate_hz)
     pole = radius * np.exp(2j * np.pi * CENTRES_HZ / rate_hz)
@@ -82,22 +85,26 @@ def set_up(maps: Record, framing: Framing, window_s: float, flat_depth: float) -
 
 
 @inner_kernel
-def _filter_sample(maps: Record, sample: np.float32) -> None:
+def _filter(maps: Record, samples: Floats) -> None:
     """Fourth-order gammatones, and the smoothed envelope of each."""
-    state, smooth = maps.filters, maps.envelopes
-    for c in range(LANES):
-        real, imag = sample + _ALIVE, F(0)
-        for stage in range(_ORDER):
-            old_real, old_imag = state[stage, 0, c], state[stage, 1, c]
-            real = maps.gain[c] * real + maps.pole[0, c] * old_real - maps.pole[1, c] * old_imag
-            imag = maps.gain[c] * imag + maps.pole[0, c] * old_imag + maps.pole[1, c] * old_real
-            state[stage, 0, c], state[stage, 1, c] = real, imag
-        power = real * real + imag * imag + F(1e-24)
-        maps.power[c] += power
-        value = real if c < PLAIN_CHANNELS else math.sqrt(power)
-        for stage in range(3):
-            value = smooth[stage, c] + maps.smoothing * (value - smooth[stage, c])
-            smooth[stage, c] = value
+    state, smooth, pole = maps.filters, maps.envelopes, maps.pole
+    for sample in samples:
+        for c in range(maps.lanes):
+            state[0, 0, c] = sample + _ALIVE
+        for stage in range(1, _ORDER + 1):
+            given, own = state[stage - 1], state[stage]
+            for c in range(maps.lanes):
+                real, imag = own[0, c], own[1, c]
+                own[0, c] = maps.gain[c] * given[0, c] + pole[0, c] * real - pole[1, c] * imag
+                own[1, c] = maps.gain[c] * given[1, c] + pole[0, c] * imag + pole[1, c] * real
+        for c in range(maps.lanes):
+            real, imag = state[_ORDER, 0, c], state[_ORDER, 1, c]
+            power = real * real + imag * imag + F(1e-24)
+            maps.power[c] += power
+            value = real + maps.is_demodulated[c] * (np.sqrt(power) - real)
+            smooth[0, c] += maps.smoothing * (value - smooth[0, c])
+            smooth[1, c] += maps.smoothing * (smooth[0, c] - smooth[1, c])
+            smooth[2, c] += maps.smoothing * (smooth[1, c] - smooth[2, c])
 
 
 @inner_kernel
@@ -175,8 +182,7 @@ def update_maps(maps: Record, hop: Floats, spectrum: Record, choice: int) -> Non
     for c in range(LANES):
         maps.power[c] = 0
     for tick in range(_TICKS):
-        for i in range(tick * hop.size // _TICKS, (tick + 1) * hop.size // _TICKS):
-            _filter_sample(maps, hop[i])
+        _filter(maps, hop[tick * hop.size // _TICKS : (tick + 1) * hop.size // _TICKS])
         _resonate(maps)
     _find_lines(maps, spectrum)
     for c in range(CHANNELS):
@@ -193,4 +199,4 @@ def update_maps(maps: Record, hop: Floats, spectrum: Record, choice: int) -> Non
             peak = max(peak, maps.cells[c, b])
         for b in range(BINS):
             maps.cell_hz[c, b] /= maps.cells[c, b]
-            maps.cells[c, b] = math.sqrt(maps.cells[c, b] / peak)
+            maps.cells[c, b] = np.sqrt(maps.cells[c, b] / peak)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from stream_asa.dsp.arrays import Complexes, Record
+from stream_asa.dsp.arrays import Complexes, Record, Records
 from stream_asa.dsp.jit import inner_kernel, record_kernel
 from stream_asa.plugins.oscillators.layout import CHANNELS
 from stream_asa.plugins.oscillators.state import GROUPS, MASK_BINS, NO_GROUP
@@ -87,7 +87,8 @@ def _refit_weights(net: Record) -> None:
 
 
 @record_kernel
-def draw_masks(net: Record, out: Complexes) -> None:
+def draw_masks(nets: Records, out: Complexes) -> None:
+    net = nets[0]
     _claim_channels(net)
     for stream in range(GROUPS):
         if net.pitch_hz[stream] > 0:

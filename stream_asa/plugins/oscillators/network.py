@@ -4,7 +4,7 @@ from dataclasses import astuple
 
 import numpy as np
 
-from stream_asa.dsp.arrays import Complexes, Floats, Record
+from stream_asa.dsp.arrays import Complexes, Floats, Records
 from stream_asa.dsp.framing import Framing
 from stream_asa.dsp.jit import record_kernel
 from stream_asa.plugins.oscillators import layers, maps
@@ -20,12 +20,14 @@ from stream_asa.plugins.oscillators.links import (
 from stream_asa.plugins.oscillators.maps import update_maps
 from stream_asa.plugins.oscillators.state import MASK_BINS, NETWORK, Tuning
 
-# Model time is a free choice. Layer 1 takes 53 ms for a period, and the small layer 2 one hop.
-SHEET_STEPS, BINDER_STEPS = layers.PERIOD_STEPS // 10, layers.PERIOD_STEPS
+# Model time is a free choice. Layer 1 takes 64 ms for a period, and the small layer 2 one hop.
+SHEET_STEPS, BINDER_STEPS = layers.PERIOD_STEPS // 12, layers.PERIOD_STEPS
 
 
-def new_network(framing: Framing, seed: int, tuning: Tuning) -> Record:
-    net, rng = np.zeros(1, NETWORK)[0], np.random.default_rng(seed)
+def new_network(framing: Framing, seed: int, tuning: Tuning) -> Records:
+    """As an array of one: numba would describe a lone record anew on every call."""
+    nets, rng = np.zeros(1, NETWORK), np.random.default_rng(seed)
+    net = nets[0]
     net["tuning"] = astuple(tuning)
     maps.set_up(net["maps"], framing, tuning.window_s, tuning.flat_depth)
     layers.set_up(net["sheet"], rng)
@@ -34,13 +36,14 @@ def new_network(framing: Framing, seed: int, tuning: Tuning) -> Record:
     net["bin_channel"] = np.minimum(place, CHANNELS - 2).astype(np.int64)
     net["bin_part"] = place - net["bin_channel"]
     net["claims"][-1] = net["shares"][-1] = 1
-    return net
+    return nets
 
 
 @record_kernel
 def advance(
-    net: Record, hop: Floats, spectrum: Complexes, map_: int, by_comb: bool, coupling: float
+    nets: Records, hop: Floats, spectrum: Complexes, map_: int, by_comb: bool, coupling: float
 ) -> None:
+    net = nets[0]
     update_maps(net.maps, hop, spectrum, map_)
     weigh_channels(net)
     for c in range(CHANNELS):

@@ -43,7 +43,8 @@ class Oscillators(Plugin):
 
         self._advance, self._draw_masks = network.advance, masks.draw_masks
         self._propose = proposals.propose
-        self._net = net = network.new_network(framing, seed, state.Tuning())
+        self._net = network.new_network(framing, seed, state.Tuning())
+        net = self._net[0]
         self._hop = slice(-framing.hop_samples, None)
         self._masks = np.zeros((state.GROUPS + 1, framing.bins), np.complex64)
         self._proposals = np.zeros(GROUP_PROPOSALS, PROPOSAL)

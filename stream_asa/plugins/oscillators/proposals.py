@@ -1,6 +1,6 @@
 """Turns groups into proposals of elements. They depend on the audio alone, never on a particle."""
 
-from stream_asa.dsp.arrays import Record, Records
+from stream_asa.dsp.arrays import Records
 from stream_asa.dsp.jit import record_kernel
 from stream_asa.plugins.elements import GROUP_PROPOSALS, HARMONIC, OPEN
 from stream_asa.plugins.oscillators.state import GROUPS
@@ -14,8 +14,9 @@ _LEAST_VOTES = 0.3
 
 
 @record_kernel
-def propose(net: Record, now: int, proposals: Records) -> None:
+def propose(nets: Records, now: int, proposals: Records) -> None:
     """Once a column. Each stream has rows of its own, and a new proposal takes the oldest."""
+    net = nets[0]
     for stream in range(GROUPS):
         hz, votes = net.pitch_hz[stream], net.votes_now[stream]
         is_new = hz > 0 and votes > _LEAST_VOTES

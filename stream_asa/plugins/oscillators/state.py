@@ -21,10 +21,10 @@ MASK_BINS = 176  # to 5.5 kHz. Higher ones follow the last.
 class Tuning:
     window_s: float = 0.02
     """The mean age of what the CAM shows."""
-    flat_depth: float = 0.01
+    flat_depth: float = 0.02
     """With `map: auto`, a channel whose envelope is modulated less than this shows the CSM."""
     least_cell: float = 0.3
-    least_power: float = 1e-4
+    least_power: float = 5e-05
     """Of the loudest channel. A quieter one is not stimulated."""
     unfired: float = 0.3
     """What a cell counts while its unit has not fired."""
@@ -33,38 +33,38 @@ class Tuning:
 
     likeness: float = 0.7
     """The pitch-free rule links rows whose cosine is above this."""
-    tooth_hz: float = 7.0
+    tooth_hz: float = 6.0
     tooth_part: float = 0.025
     """A comb's tooth reaches this far, plus this part of its frequency."""
-    harmonic_exponent: float = 0.3
-    fit_memory: float = 0.4
+    harmonic_exponent: float = 0.47
+    fit_memory: float = 0.29
     least_fit: float = 0.2
     second_gain: float = 0.12
     """A second comb must raise the fit by this part."""
 
-    least_vote: float = 0.12
+    least_vote: float = 0.11
     """The part of all votes that a volley needs to be a group."""
-    recent_hops: float = 12
+    recent_hops: float = 4
     lasting_hops: float = 600
     lasting_weight: float = 2.0
-    pitch_spread: float = 4.0
+    pitch_spread: float = 5.0
     """On the common axis."""
-    habit: float = 0.3
+    habit: float = 0.25
     """How far a lone group leans to the stream that has carried more."""
-    presence_hops: float = 30
+    presence_hops: float = 35.0
 
-    line_hz: float = 14.0
+    line_hz: float = 10.0
     line_part: float = 0.02
-    comb_floor: float = 0.05
-    rival: float = 0.15
+    comb_floor: float = 0.084
+    rival: float = 0.22
     """A group's prior claim on another's channel, against 1 on its own."""
-    stray: float = 0.4
+    stray: float = 0.9
     """And on a channel of none."""
-    rest_owned: float = 0.02
-    rest_stray: float = 0.4
-    refit: float = 0.6
-    claim_step: float = 0.5
-    mask_step: float = 0.7
+    rest_owned: float = 0.006
+    rest_stray: float = 0.42
+    refit: float = 0.33
+    claim_step: float = 0.4
+    mask_step: float = 0.95
 
 
 NETWORK = np.dtype(

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class TrackerSettings(PluginSettings):
     particles: int = parameter(4, "Hypotheses about the sources, held at once.", low=1, high=128)
     moves: int = parameter(
-        100, "On each hop, shared among the particles; 0 is off.", low=0, high=10_000, live=True
+        64, "On each hop, shared among the particles; 0 is off.", low=0, high=10_000, live=True
     )
 
 

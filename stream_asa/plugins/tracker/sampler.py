@@ -23,7 +23,9 @@ _EFFECTIVE_SHARE = 0.7  # high, since moves spent on a particle of no weight are
 class Sampler:
     def __init__(self, model: Model, framing: Framing, particles: int, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
-        self.world = world = np.zeros(1, WORLD)[0]
+        # An array of one: numba would describe a lone record anew on every call.
+        self.worlds = np.zeros(1, WORLD)
+        world = self.world
         world["model"] = astuple(model)
         world["templates"], world["slopes_db"] = templates(framing)
         world["outlasting"] = [outlasts(model, columns) for columns in range(RING_COLUMNS)]
@@ -34,15 +36,19 @@ class Sampler:
         """Of all that it has heard, up to a constant for each column."""
         self._next_particle = 0
 
+    @property
+    def world(self) -> Record:
+        return self.worlds[0]
+
     def hear(self, power: Floats, floor: float, proposals: Records) -> None:
         """Extends and weighs every particle by one column, and resamples if need be."""
         self.log_evidence += _advance(
-            self.world, self.particles, power, floor, proposals, self.weights, self._seed()
+            self.worlds, self.particles, power, floor, proposals, self.weights, self._seed()
         )
 
     def move(self, count: int) -> None:
         """The particles take turns. Moves leave the posterior, and so the weights, as they are."""
-        _move_all(self.world, self.particles, self._next_particle, count, self._seed())
+        _move_all(self.worlds, self.particles, self._next_particle, count, self._seed())
         self._next_particle = (self._next_particle + count) % len(self.particles)
 
     def _seed(self) -> int:
@@ -77,7 +83,7 @@ def _note_column(world: Record, power: Floats, floor: float) -> None:
 
 @record_kernel
 def _advance(
-    world: Record,
+    worlds: Records,
     particles: Records,
     power: Floats,
     floor: float,
@@ -86,6 +92,7 @@ def _advance(
     seed: int,
 ) -> float:
     """Returns the log of the column's estimated likelihood."""
+    world = worlds[0]
     np.random.seed(seed)
     for i in range(weights.size):
         particles[i].log_weight = math.log(weights[i])
@@ -109,7 +116,8 @@ def _advance(
 
 
 @record_kernel
-def _move_all(world: Record, particles: Records, first: int, count: int, seed: int) -> None:
+def _move_all(worlds: Records, particles: Records, first: int, count: int, seed: int) -> None:
+    world = worlds[0]
     np.random.seed(seed)
     if world.now > 0:
         each, extra = divmod(count, particles.size)

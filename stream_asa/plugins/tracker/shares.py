@@ -98,8 +98,11 @@ def _note_loudest(stream: Record, voice: Record, loudness: float) -> None:
 
 
 @record_kernel
-def publish(ledger: Record, voices: Records, heard: Floats, floor: float, families: Floats) -> None:
+def publish(
+    ledgers: Records, voices: Records, heard: Floats, floor: float, families: Floats
+) -> None:
     """Takes one column. heard: (channels,) power. families: (families, channels) shares of it."""
+    ledger = ledgers[0]
     ledger.now += 1
     for c in range(CHANNELS):
         ledger.total[c] = floor

@@ -5,7 +5,7 @@ from dataclasses import astuple
 
 import numpy as np
 
-from stream_asa.dsp.arrays import Record
+from stream_asa.dsp.arrays import Records
 from stream_asa.dsp.columns import Columns
 from stream_asa.dsp.framing import HOPS_PER_COLUMN, Framing
 from stream_asa.dsp.gammatone import channel_weights
@@ -49,7 +49,9 @@ class Tracking:
         )
         self._proposal_bytes = {"element_proposals": detected, "group_proposals": grouped}
         self._voices = np.zeros(MAX_VOICES, VOICE)
-        self._ledger = np.zeros(1, LEDGER)[0]
+        self._scenes, self._ledgers = self._sampler.particles["scene"], np.zeros(1, LEDGER)
+        self._ledger = self._ledgers[0]
+        self._holders = self._ledger["streams"][["tenure", "kind", "step", "support"]]
         self._ledger["rules"], self._ledger["size"] = astuple(Rules()), len(streams) - 1
         self._shares = self._ledger["shares"]
         self._shares[:, len(streams) - 1] = 1
@@ -57,7 +59,7 @@ class Tracking:
         to_channels = (channel_weights(framing) @ band_triangles(framing.bins)).T
         self._to_channels = (to_channels / (to_channels.sum(axis=0) + 1e-9)).astype(np.float32)
         self._occupants: dict[str, Occupant] = {}
-        _stream_of(self._ledger, 0)  # compiles now, and not when the first element ends
+        _stream_of(self._ledgers, 0)  # compiles now, and not when the first element ends
 
     def process(self, frame: Frame, moves: int) -> None:
         self._moves = moves
@@ -73,9 +75,9 @@ class Tracking:
             if columns.count == 1:
                 start = frame.end_sample - HOPS_PER_COLUMN * self._framing.hop_samples
                 self._reporter.first_column_s = start / self._framing.rate_hz
-            count = pool_voices(sampler.world, sampler.particles, sampler.weights, self._voices)
+            count = pool_voices(sampler.worlds, sampler.particles, sampler.weights, self._voices)
             families = published["band_shares"] @ self._to_channels
-            publish(self._ledger, self._voices[:count], columns.power, columns.floor, families)
+            publish(self._ledgers, self._voices[:count], columns.power, columns.floor, families)
             final = columns.count - self._lag_columns
             credits = self._credits(final, final)
             if columns.count % _OCCUPANTS_EVERY_COLUMNS == 0:
@@ -84,7 +86,7 @@ class Tracking:
         published.update(occupants=self._occupants, credits=credits, ending=self._ending)
 
     def _find_occupants(self) -> dict[str, Occupant]:
-        rows = self._ledger["streams"][["tenure", "kind", "step", "support"]].tolist()
+        rows = self._holders.tolist()
         return {
             name: Occupant(ELEMENT_KINDS[kind], None if kind == NOISE else step_hz(step), support)
             for name, (tenure, kind, step, support) in zip(self._streams, rows, strict=False)
@@ -93,13 +95,13 @@ class Tracking:
 
     def _credits(self, first: float, last: float) -> list[Credit]:
         """For the likeliest particle's elements whose offsets are in that range of columns."""
-        scene = self._sampler.particles[self._sampler.weights.argmax()]["scene"]
-        elements, credits = scene["elements"][: scene["size"]], []
+        best = self._sampler.weights.argmax()
+        elements, credits = self._scenes["elements"][best, : self._scenes["size"][best]], []
         for row in np.flatnonzero((first <= elements["offset"]) & (elements["offset"] <= last)):
             # One that was thought of only afterwards goes with its nearest sibling.
             siblings = np.flatnonzero(elements["source"] == elements["source"][row])
             labels = elements["label"][siblings[abs(siblings - row).argsort()]]
-            streams = (_stream_of(self._ledger, label) for label in labels)
+            streams = (_stream_of(self._ledgers, label) for label in labels)
             stream = next((each for each in streams if each != NO_STREAM), NO_STREAM)
             if stream != NO_STREAM:
                 tenure = int(self._ledger["streams"]["tenure"][stream])
@@ -122,6 +124,7 @@ class Tracking:
 
 
 @record_kernel
-def _stream_of(ledger: Record, label: int) -> int:
+def _stream_of(ledgers: Records, label: int) -> int:
+    ledger = ledgers[0]
     row = find_claim(ledger, label)
     return main_stream(ledger, ledger.claims[row]) if row >= 0 else NO_STREAM

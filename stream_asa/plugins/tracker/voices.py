@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_asa.dsp.arrays import Doubles, Record, Records
+from stream_asa.dsp.arrays import Doubles, Records
 from stream_asa.dsp.gammatone import CHANNELS
 from stream_asa.dsp.jit import record_kernel
 from stream_asa.plugins.tracker.likelihood import is_rendered, render
@@ -24,8 +24,9 @@ VOICE = np.dtype(
 
 
 @record_kernel
-def pool_voices(world: Record, particles: Records, weights: Doubles, voices: Records) -> int:
+def pool_voices(worlds: Records, particles: Records, weights: Doubles, voices: Records) -> int:
     """Returns how many rows of `voices` it filled."""
+    world = worlds[0]
     count, column, power = 0, world.now - 1, world.powers[0]
     for i in range(weights.size):
         scene, lane = particles[i].scene, -1

@@ -18,7 +18,7 @@ from tools.training.elements.drawn import COLUMNS, drawn_layer
 from tools.training.elements.layers import UNSURE, Layer, joined
 from tools.training.elements.recorded import recorded_layer
 from tools.training.front_end import FRAMING
-from tools.training.graphs import write_graph
+from tools.training.graphs import quantise, write_graph
 
 _WIDTH = 320
 _SCENES, _HEARD, _SCORED = 64, 21, 12  # per step; columns of a scene, and those with a loss
@@ -142,6 +142,7 @@ def main() -> None:
     network = train(make_pools(args.corpus, args.drawn_layers, rng), args.steps, rng)
     heard = {"heard": torch.zeros(1, len(layout.HEARD_AGES) * CHANNELS)}
     write_graph(args.out, network, lambda x: [network(x)[0].sigmoid()], heard, ["maps"])
+    quantise(args.out)
 
 
 if __name__ == "__main__":

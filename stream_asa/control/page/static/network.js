@@ -3,7 +3,7 @@ import { byId, unpack } from "./dom.js";
 import { scroll } from "./scene.js";
 
 const HISTORY = 140;
-const GROUP_COLOURS = [[230, 159, 0, 255], [86, 180, 233, 255]], DARK = [0, 0, 0, 255];
+const GROUP_COLOURS = [[230, 159, 0, 255], [0, 158, 115, 255]], DARK = [0, 0, 0, 255];
 
 export function showFiring(firing) {
   byId("network").hidden = !firing;

@@ -1,9 +1,9 @@
 // The scrolling gammatonegram, and the tracked sources on it.
 import { byId, unpack } from "./dom.js";
 
-const COLUMNS = 640, LEFT = 44, RIGHT = 200, LABEL_HEIGHT = 36; // the margins are style.css's
+const COLUMNS = 640, LEFT = 44, RIGHT = 216, LABEL_HEIGHT = 36; // the margins are style.css's
 const TICKS_HZ = [100, 250, 500, 1000, 2000, 4000, 8000];
-const SURE = 0.5;
+const SURE = 0.5, OVERTAKE = 0.08;
 
 // Moves a canvas's picture left, and draws `image` in the room that this makes.
 export function scroll(canvas, image) {
@@ -24,7 +24,7 @@ export class Scene {
   #homes = new Map();
 
   setUp(streams, channelHz) {
-    [this.#streams, this.#channelHz, this.#trails] = [streams, channelHz, []];
+    [this.#streams, this.#channelHz, this.#trails] = [[...streams], channelHz, []];
     if (this.#gram.width !== COLUMNS) Object.assign(this.#gram, { width: COLUMNS, height: channelHz.length });
   }
 
@@ -82,10 +82,13 @@ export class Scene {
   // Each stream is named beside where its sound lies, so that no one need tell the hues apart.
   #drawLabels(pen, edge, height, y) {
     const room = Math.min(LABEL_HEIGHT, height / this.#streams.length);
-    this.#streams.forEach(({ name, colour }, row) => {
-      const source = this.#sources.find(({ stream }) => stream === name);
-      const at = height / 2 + (row + 0.5 - this.#streams.length / 2) * room, isHeard = this.#peaksDb.get(name) > -70;
-      const home = source?.hz ? this.#height(source.hz) : this.#homes.get(name);
+    const homeOf = ({ name }) => this.#homes.get(name) ?? 0, order = this.#streams;
+    for (let row = 1; row < order.length; row++) { // by height, so that the lines do not cross
+      if (homeOf(order[row]) > homeOf(order[row - 1]) + OVERTAKE) order.splice(row - 1, 2, order[row], order[row - 1]);
+    }
+    order.forEach(({ name, colour }, row) => {
+      const source = this.#sources.find(({ stream }) => stream === name), home = this.#homes.get(name);
+      const at = height / 2 + (row + 0.5 - order.length / 2) * room, isHeard = this.#peaksDb.get(name) > -70;
       Object.assign(pen, { strokeStyle: colour, fillStyle: colour, textAlign: "left", globalAlpha: isHeard ? 1 : 0.55 });
       if (isHeard && home !== undefined) pen.stroke(new Path2D(`M${edge + 2} ${y(home)}h6L${edge + 30} ${at}h6`));
       pen.font = "600 14px system-ui, sans-serif";
@@ -93,7 +96,8 @@ export class Scene {
       if (source) {
         const pitch = source.hz ? ` ${Math.round(source.hz)} Hz` : "";
         Object.assign(pen, { font: "12px system-ui, sans-serif", fillStyle: "#d5d9df" });
-        pen.fillText(`${source.kind}${pitch} · ${Math.round(100 * source.confidence)}%`, edge + 42, at + 8);
+        const sure = source.confidence < 0.01 ? "resting" : `${Math.round(100 * source.confidence)}%`;
+        pen.fillText(`${source.kind}${pitch} · ${sure}`, edge + 42, at + 8);
       }
     });
     pen.globalAlpha = 1;
