@@ -1,6 +1,4 @@
 import subprocess
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +9,12 @@ from stream_asa import Separator
 from stream_asa.engine.mixer import Limiter, Mixer
 from stream_asa.presets.loading import load
 from stream_asa.presets.sources import shipped
+from tools.stage.rig import COMMAND
 
 RATE = 48_000
 DATA = Path(__file__).parent / "data"
 KINDS = ("voice", "tonal", "transient", "ambience")
 PRESETS = list(shipped())
-COMMAND = [sys.executable, "-m", "stream_asa"]
 
 
 def read(path):
@@ -29,14 +27,6 @@ def cli(*arguments, **options):
     done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, **options)
     assert "Traceback" not in done.stderr
     return done
-
-
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
-    return result
 
 
 def level_db(audio):

@@ -79,7 +79,7 @@ def test_a_lost_device_is_found_again_by_name_and_never_replaced():
     before = [alsa(0, "HDA Intel (hw:0,0)"), lost, twin]
     replugged = alsa(0, "Scarlett: USB (hw:3,0)")
     assert find_again(lost, "input", [twin, replugged, before[0]], before) == replugged
-    with pytest.raises(UserError, match="Scarlett.* is not there"):
+    with pytest.raises(UserError, match=r"Scarlett.* is not there"):
         find_again(lost, "input", [before[0], twin], before)
 
 

@@ -16,7 +16,8 @@ from stream_asa.files import worker, writing
 from stream_asa.files.messages import Job
 from stream_asa.files.reading import open_recording
 from stream_asa.presets.loading import load
-from tests.helpers import COMMAND, KINDS, RATE, cli, level_db, noise, read, separate, wait_for
+from tests.helpers import KINDS, RATE, cli, level_db, noise, read, separate
+from tools.stage.rig import COMMAND, wait_for
 
 
 @pytest.fixture

@@ -211,3 +211,8 @@ def test_in_sources_the_oscillators_are_optional_and_the_tracker_follows_the_eff
         return Splitter(chain, RATE, 0, guard=guard).process(mix[:RATE])
 
     assert np.array_equal(streams(0.5, "tracker.moves=40"), streams(1, "tracker.moves=20"))
+
+
+def test_the_docs_list_the_parameters_as_they_are_declared():
+    manual = (DATA.parents[1] / "docs/presets.md").read_text(encoding="utf-8")
+    assert all(cli("plugins", name).stdout.strip() in manual for name in PLUGINS)

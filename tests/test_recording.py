@@ -16,7 +16,8 @@ from stream_asa.live.messages import Chunk, Counters, Report, Status
 from stream_asa.plugins.scene_report import Credit, Element
 from stream_asa.recording.take import Take
 from stream_asa.recording.track import Track
-from tests.helpers import RATE, noise, read, wait_for
+from tests.helpers import RATE, noise, read
+from tools.stage.rig import wait_for
 
 AUDIO = noise(8_000)
 

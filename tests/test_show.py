@@ -79,7 +79,7 @@ def test_saved_settings_load_by_name_and_replace_nothing_unasked(user_folder):
     "name", ["../x", "/x", "a/b", "a\\b", "..", "", "x\n", "c:x", "NUL", "Voice"]
 )
 def test_saving_cannot_leave_the_folder_or_hide_behind_a_shipped_name(user_folder, name):
-    with pytest.raises(UserError, match="name|letters"):
+    with pytest.raises(UserError, match=r"name|letters"):
         saving.save(load("stems"), name, replace=True)
     assert not list(user_folder.iterdir())
 

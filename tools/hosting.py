@@ -62,7 +62,7 @@ def dtln(folder: Path, audio: Floats) -> Floats:
 
     def step(frame: Floats) -> Floats:
         spectrum = np.fft.rfft(frame)
-        return second(np.asarray(np.fft.irfft(spectrum * first(abs(spectrum))), np.float32))
+        return second(np.asarray(np.fft.irfft(spectrum * first(np.abs(spectrum))), np.float32))
 
     return _overlap_added(step, audio, 128)
 

@@ -9,7 +9,8 @@ from typing import Annotated
 
 import typer
 import yaml
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from stream_asa.cli.options import SetOption
 from stream_asa.cli.terminal import complain, say

@@ -113,8 +113,10 @@ class Desk:
                 closer.join()
         finally:
             self.link.stop()
-            for each in (*self.surfaces, *filter(None, [self._microphones])):
-                each.close()
+            for surface in self.surfaces:
+                surface.close()
+            if self._microphones:
+                self._microphones.close()
 
     def tell(self, kind: str, text: str) -> None:
         """From any thread."""

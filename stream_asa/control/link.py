@@ -71,7 +71,8 @@ class Link:
 
     def _relaunch(self) -> None:
         self._retry_in_s, self._playing_s = None, 0.0
-        self._supervisor.launch(replace(self._launch, lost=self.started and self.started.pairing))
+        lost = self.started.pairing if self.started else None
+        self._supervisor.launch(replace(self._launch, lost=lost))
 
     def _receive(self, token: object, message: object) -> None:
         was_playing = self.is_playing

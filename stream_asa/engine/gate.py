@@ -12,7 +12,7 @@ class Gate:
         """It stays shut for `hold_samples`, until what went wrong has left the section."""
         self._fade_samples, self._hold_samples = round(_FADE_S * rate_hz), hold_samples
         self._open_for = self._fade_samples
-        self._last: Floats | float = 0.0
+        self._last: Floats = np.zeros(1, np.float32)
 
     def process(self, streams: Floats, is_sound: bool) -> None:
         """In place. The last sound sample dies away, and later the sound fades back in."""

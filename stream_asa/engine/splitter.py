@@ -83,7 +83,7 @@ class Splitter:
             return self._split(blocks)
         sounding = blocks.any(axis=0)
         self._begun = bool(sounding.any())
-        zeros = int(sounding.argmax()) if self._begun else len(sounding)
+        zeros = int(sounding.argmax()) if self._begun else blocks.shape[1]
         for section in self._framed:
             section.frame.end_sample += zeros
         return np.pad(self._split(blocks[:, zeros:].copy()), [(0, 0), (0, 0), (zeros, 0)])

@@ -28,13 +28,13 @@ def draw_groups(axes: Axes, summary: Summary) -> None:
 def draw_moment(figure: SubFigure, summary: Summary) -> None:
     hops, (map_axes, sheet_axes, binder_axes) = summary.moment, figure.subplots(1, 3, sharey=True)
     shown = {"origin": "lower", "aspect": "auto", "extent": (0, BINS, -0.5, CHANNELS - 0.5)}
-    map_axes.imshow(hops[-1].cells, cmap="gray", vmin=0, vmax=1, **shown)  # type: ignore[arg-type]
+    map_axes.imshow(hops[-1].cells, cmap="gray", vmin=0, vmax=1, **shown)
     _label_channels(map_axes, f"the map at {summary.moment_s:.2f} s")
     map_axes.set(ylabel="channel (Hz)", xlabel="bin: 55 to 550 Hz in the CAM")
 
     fired = np.array([hop.sheet for hop in hops])
     last = np.where(fired.any(axis=0), len(hops) - fired[::-1].argmax(axis=0), np.nan)
-    image = sheet_axes.imshow(last, cmap="spring", **shown)  # type: ignore[arg-type]
+    image = sheet_axes.imshow(last, cmap="spring", **shown)
     figure.colorbar(image, label="hop")
     _label_channels(sheet_axes, "layer 1: when each unit last fired")
     sheet_axes.set(xlabel="bin")

@@ -21,7 +21,7 @@ def _continues(one: Chunk, other: Chunk) -> bool:
         one.position + len(one.heard) == other.position
         and one.streams.keys() == other.streams.keys()
         and one.latency_samples == other.latency_samples
-        and np.shape(one.played)[1:] == np.shape(other.played)[1:]
+        and len({c.played.shape[1] for c in (one, other) if c.played is not None}) < 2
     )
 
 

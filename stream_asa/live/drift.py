@@ -60,12 +60,12 @@ def _steer(header: Ints, state: Doubles, frames: int, captured: int) -> tuple[fl
 
 
 def record(input_: Any, output: Any, count: int, time: Any, flags: int, shared: Any) -> int:
-    capture(numba.carray(shared, ring.SLOTS, np.int64), input_, np.int64(count), flags)
+    capture(numba.carray(shared, ring.SLOTS, np.int64), input_, int(np.int64(count)), flags)
     return 0
 
 
 def play(input_: Any, output: Any, count: int, time: Any, flags: int, shared: Any) -> int:
-    header, frames = numba.carray(shared, ring.SLOTS, np.int64), np.int64(count)
+    header, frames = numba.carray(shared, ring.SLOTS, np.int64), int(np.int64(count))
     state = numba.carray(pointer(header[ring.DRIFT]), _SLOTS, np.float64)
     capacity, outputs, reach = header[ring.CAPACITY], header[ring.OUTPUTS], int(state[_REACH])
     table_at = numba.carray(pointer(header[ring.DRIFT]), _SLOTS, np.int64)[_TABLE]

@@ -147,7 +147,7 @@ def conceal(header: Ints, frame: Floats, is_late: bool) -> None:
 
 
 def duplex(input_: Any, output: Any, count: int, time: Any, flags: int, shared: Any) -> int:
-    header, frames = numba.carray(shared, SLOTS, np.int64), np.int64(count)
+    header, frames = numba.carray(shared, SLOTS, np.int64), int(np.int64(count))
     capacity, outputs, now = header[CAPACITY], header[OUTPUTS], header[CAPTURED]
     played = numba.carray(output, (frames, outputs), np.float32)
     ring = numba.carray(pointer(header[OUTPUT_RING]), (capacity, outputs), np.float32)

@@ -47,7 +47,8 @@ class Switcher:
 
     def prepare(self, plan: Plan | None, number: int) -> None:
         self._next_number = number
-        dropped, self._next = self._next, plan and _Standby(RemoteChain(plan, self._rate_hz))
+        dropped = self._next
+        self._next = _Standby(RemoteChain(plan, self._rate_hz)) if plan else None
         self._drop(dropped)
 
     def play(self, plan: Plan) -> None:

@@ -5,7 +5,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.live.rig import Controller, Run, Server
+from tests.live.rig import LoopServer
+from tools.stage.rig import WAITS_FOR_CLIENTS, Controller, Run
 
 
 @pytest.fixture
@@ -19,7 +20,7 @@ def cleanup():
 @pytest.fixture
 def jack_server(cleanup, tmp_path):
     def start(rate=48_000, period=256, inputs=1, outputs=8):
-        server = Server(tmp_path, rate, period, inputs, outputs)
+        server = LoopServer(tmp_path, WAITS_FOR_CLIENTS, rate, period, inputs, outputs)
         cleanup.callback(server.stop)
         return server
 
@@ -29,8 +30,8 @@ def jack_server(cleanup, tmp_path):
 @pytest.fixture
 def run(cleanup):
     def start(server, *arguments, settings=(), stdin=subprocess.DEVNULL, command="run"):
-        running = Run(server, [*arguments, *(f"--set={line}" for line in settings)], stdin, command)
-        cleanup.callback(lambda: running.process.poll() is None and running.ctrl_c())
+        running = Run(server, [command, *arguments, *(f"--set={line}" for line in settings)], stdin)
+        cleanup.callback(running.ctrl_c)
         return running
 
     return start

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from stream_asa.presets.loading import load
-from tests.helpers import RATE, level_db, measured_delay, noise, sine, wait_for
+from tests.helpers import RATE, level_db, measured_delay, noise, sine
 from tests.live.rig import HALVES, TONE, gain_db
+from tools.stage.rig import wait_for
 
 STEEPEST = abs(np.diff(TONE)).max()
 

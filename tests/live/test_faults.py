@@ -8,8 +8,9 @@ import time
 import numpy as np
 import pytest
 
-from tests.helpers import RATE, level_db, measured_delay, noise, read, separate, sine, wait_for
+from tests.helpers import RATE, level_db, measured_delay, noise, read, separate, sine
 from tests.live.rig import HALVES, TONE, gain_db
+from tools.stage.rig import wait_for
 
 
 def dropouts(running):

@@ -10,7 +10,8 @@ import pytest
 import soundfile
 
 from stream_asa.presets.loading import load
-from tests.helpers import RATE, cli, level_db, measured_delay, noise, read, wait_for
+from tests.helpers import RATE, cli, level_db, measured_delay, noise, read
+from tools.stage.rig import wait_for
 
 # On a busy test machine the worker needs more slack than a show would give it.
 ROOMY = "audio.buffer_ms=300"

@@ -13,8 +13,9 @@ import pytest
 import yaml
 from playwright.sync_api import expect, sync_playwright
 
-from tests.helpers import RATE, wait_for
+from tests.helpers import RATE
 from tests.live.rig import HALVES, TONE, gain_db
+from tools.stage.rig import wait_for
 
 TAG = "<img src=x onerror=alert(1)>"
 expect.set_options(timeout=30_000)

@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from tests.helpers import RATE, measured_delay, read, si_sdr_db, wait_for
+from tests.helpers import RATE, measured_delay, read, si_sdr_db
+from tools.stage.rig import wait_for
 
 ROOMY = ["audio.buffer_ms=200", "audio.device_latency_ms=100", "audio.sample_rate=48000"]
 ON_PULSE = "--input", "pulse", "--output", "pulse"

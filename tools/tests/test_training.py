@@ -51,16 +51,19 @@ def test_only_the_train_split_is_read_or_packed(tiny_corpus):
 @pytest.mark.parametrize("model", MODELS)
 def test_the_shipped_model_is_the_shipped_weights(model):
     shipped = export.load_network(model, export.WEIGHTS_FOLDER / f"{model}.pt")
-    assert export.engine_mismatch_db(model, shipped) < export.MAX_MISMATCH_DB
-    assert export.engine_mismatch_db(model, MODELS[model].network()) > -40
+    assert export.engine_mismatch_db(model, shipped) < export.MAX_ROUNDED_MISMATCH_DB
+    assert export.engine_mismatch_db(model, MODELS[model].network()) > -20
 
 
-def test_exported_graphs_compute_what_training_does(tmp_path, monkeypatch):
+@pytest.mark.parametrize("model", MODELS)
+def test_exported_graphs_compute_what_training_does(tmp_path, monkeypatch, model):
     torch.manual_seed(0)
-    network = Network()
-    graphs.write_graphs(network, tmp_path)
+    network, stems = MODELS[model].network(), Network()
+    stems.context = network.context
+    for each in (stems, network):
+        graphs.write_graphs(each, tmp_path)
     monkeypatch.setattr(runtime, "MODEL_FOLDER", tmp_path)
-    assert export.engine_mismatch_db("stems", network) < export.MAX_MISMATCH_DB
+    assert export.engine_mismatch_db(model, network) < export.MAX_MISMATCH_DB
 
 
 @pytest.mark.parametrize("model", ["talkers", "lookahead"])

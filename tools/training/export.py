@@ -13,12 +13,13 @@ from stream_asa.plugins.detector import network as runtime
 from stream_asa.plugins.detector.plugin import SETTLE_HOPS
 from stream_asa.presets.loading import load
 from tools.training.front_end import FRAMING, HOP, FrontEnd
-from tools.training.graphs import write_graphs
+from tools.training.graphs import quantise, write_graphs
 from tools.training.models import MODELS
 from tools.training.network import Network
 
 WEIGHTS_FOLDER = Path(__file__).parent / "weights"
 MAX_MISMATCH_DB = -70.0
+MAX_ROUNDED_MISMATCH_DB = -35.0  # once the context is stored in 8 bits
 
 
 def load_network(model: str, checkpoint: Path) -> Network:
@@ -55,11 +56,13 @@ def main() -> None:
     args = parser.parse_args()
     network = load_network(args.model, args.checkpoint)
     write_graphs(network, runtime.MODEL_FOLDER)
+    if args.model != "lookahead":
+        quantise(runtime.MODEL_FOLDER / args.model / "context.onnx")
     own = {name: p.detach() for name, p in network.named_parameters() if p.requires_grad}
     torch.save({"network": own}, WEIGHTS_FOLDER / f"{args.model}.pt")
     mismatch_db = engine_mismatch_db(args.model, network)
     print(f"The engine differs from the training code by {mismatch_db:.0f} dB.")
-    if not mismatch_db <= MAX_MISMATCH_DB:
+    if not mismatch_db <= MAX_ROUNDED_MISMATCH_DB:
         raise SystemExit("That is too much: features.py and front_end.py have drifted apart.")
     if args.model == "stems":
         print("The lookahead head shares this context: train and export it again.")

@@ -94,7 +94,7 @@ def write_graphs(network: Network, folder: Path) -> None:
 
 
 def quantise(path: Path) -> None:
-    """Stores the large matrices in 8 bits. They serve one vector each, so reading them is the cost."""
+    """Stores the large matrices in 8 bits. Reading them costs more than multiplying."""
     graph = onnx.load(path).graph
     large = {tensor.name for tensor in graph.initializer if math.prod(tensor.dims) > _LARGE_WEIGHTS}
     # The quantiser first turns each Gemm into a MatMul of this name.

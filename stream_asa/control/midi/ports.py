@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from stream_asa.errors import UserError
@@ -103,7 +104,7 @@ class Port:
         )
         for client, index, name in sorted(found, key=lambda p: _without_numbers(p[2]) != wanted):
             with suppress(_rtmidi().RtMidiError):  # on Windows, another program may hold it
-                self._take(client, name, lambda c=client, i=index: c.open_port(i, self._own_name))
+                self._take(client, name, partial(client.open_port, index, self._own_name))
                 return True
         if not self._has_complained:
             self._has_complained, others = True, ", ".join(f'"{name}"' for *_, name in listed)

@@ -17,7 +17,7 @@ _NOTICES = 30
 def state_of(desk: Desk, midi: MidiSurface, can_listen: bool) -> dict[str, Any]:
     setup, started = desk.playing, desk.link.started
     streams, declared = setup.targets.streams, setup.targets.declared
-    is_heard = setup.preset.gains().any(axis=0)
+    is_heard = setup.preset.gains().sum(axis=0)
     mapped = {t: control.label for control in setup.preset.midi.controls for t in control.target}
     return {
         "type": "state",

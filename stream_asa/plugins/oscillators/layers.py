@@ -156,7 +156,7 @@ def run_sheet(sheet: Record, steps: int) -> None:
             sheet.x[i], new[_PAD + i] = x, F(x > ACTIVE_X)
             sheet.fired[i] = max(sheet.fired[i], F(x > 0))
             count += F(x > ACTIVE_X)
-        _inhibit(sheet, count > 0)
+        _inhibit(sheet, bool(count > 0))
         sheet.steps += 1
 
 
@@ -176,7 +176,7 @@ def run_binder(binder: Record, steps: int) -> None:
         binder.steps += 1
         _inhibit(binder, active != 0)
         if active != before:
-            _note_jumps(binder, np.int64(before), np.int64(active))
+            _note_jumps(binder, int(before), int(active))
 
 
 @inner_kernel

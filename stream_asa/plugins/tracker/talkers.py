@@ -73,7 +73,8 @@ class Talkers:
         frame.masks = masks
 
         start = frame.end_sample - _LAG_HOPS * self._framing.hop_samples
-        self._now_s, credits = max(start, 0) / self._framing.rate_hz, []
+        self._now_s = max(start, 0) / self._framing.rate_hz
+        credits: list[Credit] = []
         order = slice(None, None, 1 if in_order >= 0.5 else -1)
         trusts, pitches_hz = slots.trust.tolist()[order], slots.pitch_hz.tolist()[order]
         for talker, mask, trust, hz in zip(self._talkers, masks, trusts, pitches_hz, strict=False):
@@ -89,7 +90,8 @@ class Talkers:
 
     def _ending(self) -> Ending:
         """The filter keeps no other history than the one that was played."""
-        credits, sources = [], []
+        credits: list[Credit] = []
+        sources = []
         for talker in self._talkers:
             still = [talker.element(math.inf)] * talker.is_sounding
             credits += map(talker.credit, still)

@@ -8,7 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from stream_asa.dsp.arrays import Doubles, Floats, Ints
-from stream_asa.dsp.columns import HOPS_PER_COLUMN, OFFSET_BINS, column_window
+from stream_asa.dsp.columns import OFFSET_BINS, column_window
+from stream_asa.dsp.framing import HOPS_PER_COLUMN
 from stream_asa.dsp.gammatone import channel_weights
 from tools.training.front_end import FRAMING, HOP, WINDOW
 

@@ -120,4 +120,4 @@ class TalkerLoss(nn.Module):
         weight = (strength > _VOICED * level) * level / (level.amax((0, 2), keepdim=True) + 1e-20)
         distance = torch.arange(len(PITCHES_HZ), device=best.device) - best[..., None]
         entropy = -((-0.5 * distance**2).softmax(-1) * logits.log_softmax(-1)).sum(-1)
-        return (weight * entropy).sum() / (weight.sum() + 1e-6)
+        return torch.div((weight * entropy).sum(), weight.sum() + 1e-6)

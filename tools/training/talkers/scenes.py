@@ -38,4 +38,4 @@ class TalkerMixer(SceneMixer):
 
     @staticmethod
     def _onset_hop(speech: Tensor) -> Tensor:
-        return (speech.unflatten(1, (-1, HOP)).square().mean(2).cumsum(1) < 1).sum(1)
+        return torch.sum(speech.unflatten(1, (-1, HOP)).square().mean(2).cumsum(1) < 1, 1)

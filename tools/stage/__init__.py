@@ -1,0 +1,1 @@
+"""Measurements of live audio, on a private JACK server with a dummy clock."""
