@@ -5,4 +5,4 @@ chain:
 routes:
   group1: {to: 1}
   group2: {to: 2}
-  residual: {to: 3}  # what has no pitch, or fires with neither
+  residual: {to: 3}  # what fires with neither

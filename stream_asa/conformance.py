@@ -8,6 +8,8 @@ import soundfile
 from scipy.signal import correlate
 
 from stream_asa.demo import DEMO_RECORDING
+from stream_asa.documents.document import Document
+from stream_asa.documents.validation import validate
 from stream_asa.dsp.arrays import Floats
 from stream_asa.engine.plugin import AudioPlugin, PluginSettings, Stage
 from stream_asa.engine.settings import declarations
@@ -16,11 +18,13 @@ from stream_asa.errors import UserError
 from stream_asa.presets.schema import Preset
 
 _RATES_HZ = (48_000, 44_100, 16_000)
+_FILTER_DELAY_SAMPLES = 96  # a filter's own, which varies with frequency, cannot be declared
 
 
 def check(plugin: type[Stage], after: Sequence[str] = (), **parameters: object) -> None:
     """Raises `UserError` with what is wrong. `after` names the plugins that must come before."""
-    settings = plugin.settings_type.model_validate({"plugin": plugin.__name__, **parameters})
+    given = {"plugin": plugin.__name__, **parameters}
+    settings = validate(Document("check"), plugin.settings_type, given)
     trial = _Trial(plugin, settings, after)
     if problem := next(trial.problems(), None):
         raise UserError(f"{plugin.__name__} does not conform: {problem}")
@@ -48,6 +52,8 @@ class _Trial:
             if not np.array_equal(whole, second.process(self._audio)):
                 yield "two runs with one seed differ. Keep state in the instance, and use the seed."
         stage, splitter = self._start()
+        if len(stage.streams) > 1 and not whole[:-1].any():
+            yield "all its streams but the last are silent. Does it set frame.masks?"
         if isinstance(stage, AudioPlugin):
             yield from self._delay_problems(splitter)
         for extreme in (0 * self._audio, np.sign(self._audio), 1e-30 * self._audio):
@@ -60,7 +66,7 @@ class _Trial:
         made: Floats = splitter.process(np.pad(self._audio, (0, 2 * late)))[:-1].sum(axis=0)
         likeness = correlate(np.diff(made), np.diff(self._audio))
         measured = int(likeness.argmax()) - (len(self._audio) - 2)
-        if likeness.any() and abs(measured - late) > 1:
+        if likeness.any() and not -1 <= measured - late <= _FILTER_DELAY_SAMPLES:
             yield f"its output is {measured - late:+} samples at 48 kHz from its delay_samples."
 
     def _parameter_problems(self, stage: Stage, splitter: Splitter) -> Iterator[str]:

@@ -19,7 +19,7 @@ DEVICES = [
     Device(0, "Scarlett 2i2", "MME", 2, 2, default_for=BOTH),
     Device(1, "Scarlett 2i2 Loopback", "MME", 2, 0),
     Device(2, "USB Mic", "MME", 1, 0),
-    Device(3, "Scarlett 2i2", "WASAPI", 2, 2, default_for=BOTH, on_default_api=False),
+    Device(3, "Scarlett 2i2", "DirectSound", 2, 2, default_for=BOTH, on_default_api=False),
     Device(4, "system", "JACK", 2, 8, default_for=BOTH, on_default_api=False),
 ]
 
@@ -30,7 +30,7 @@ DEVICES = [
         ((None, None), (0, 0)),
         (("usb", "scar"), (2, 0)),
         (("scarlett 2i2", None), (0, 0)),
-        (("scarlett wasapi", "scarlett"), (3, 3)),
+        (("scarlett directsound", "scarlett"), (3, 3)),
         (("system", None), (4, 4)),
         (("usb", "system"), (2, 4)),
     ],
@@ -69,6 +69,22 @@ def test_missing_outputs_come_with_a_set_line_that_works():
 def test_only_the_outputs_routed_are_opened_and_voice_fits_a_mono_device():
     assert outputs_to_open(DEVICES[4], load("stems").routes) == 4
     assert outputs_to_open(Device(9, "Horn", "MME", 0, 1), load("voice").routes) == 1
+
+
+def test_windows_gets_its_quick_systems_and_one_asio_driver():
+    wasapi = Device(5, "Scarlett 2i2", "Windows WASAPI", 2, 8, RATE, BOTH, on_default_api=False)
+    generic = Device(6, "ASIO4ALL", "ASIO", 2, 2, RATE, BOTH, on_default_api=False)
+    own = Device(7, "Focusrite USB", "ASIO", 2, 2, on_default_api=False)
+    listed = [*DEVICES, wasapi, generic, own]
+    assert choose_pair(listed, None, None) == (wasapi, wasapi)
+    assert outputs_to_open(wasapi, load("stems").routes) == 8
+    assert choose_pair(listed, "focusrite", None) == (own, own)
+    with pytest.raises(UserError, match="only one driver"):
+        choose_pair(listed, "focusrite", "asio4all")
+    lost, moved = (
+        Device(0, f"Microphone ({n}Scarlett 2i2 USB Audio)"[:31], "MME", 2, 0) for n in ("", "2- ")
+    )
+    assert find_again(lost, "input", [moved], [lost]) == moved
 
 
 def test_a_lost_device_is_found_again_by_name_and_never_replaced():

@@ -11,10 +11,12 @@ from tests.helpers import level_db
 HZ = 200
 
 
-def bridge(seconds, input_hz, output_hz, ppm, blocks, is_away=lambda second: False):
+def bridge(
+    seconds, input_hz, output_hz, ppm, blocks, is_away=lambda second: False, is_one_clock=False
+):
     """A tone goes in. Returns what came out, the counters, and the delay at each callback."""
     rings = Rings(input_hz, 1, 1, round(0.016 * input_hz))
-    kept = drift.Drift(rings, input_hz, output_hz)
+    kept = drift.Drift(rings, input_hz, output_hz, is_one_clock)
     record, play = (native_callback(each).ctypes for each in (drift.record, drift.play))
     tone = np.sin(2 * np.pi * HZ * np.arange(2 * input_hz) / input_hz).astype(np.float32)
     out, sent, backlog = np.zeros(int(seconds * output_hz) // blocks[1] * blocks[1], "f4"), 0, []
@@ -57,6 +59,14 @@ def test_other_rates_keep_the_pitch_and_stay_clean(rates, blocks):
     )
     assert level_db(out[48_000:240_000]) == pytest.approx(-3.01, abs=0.02)
     assert counters.gaps == 0
+
+
+def test_one_clock_passes_the_samples_untouched_until_it_turns_out_to_be_two():
+    out, counters, _ = bridge(20, 8_000, 8_000, 0, (64, 48), is_one_clock=True)
+    tone = np.sin(2 * np.pi * HZ * np.arange(len(out)) / 8_000)
+    assert min(abs(out - np.roll(tone, shift))[1_000:].max() for shift in range(40)) < 1e-6
+    _, counters, backlog_s = bridge(300, 8_000, 8_000, 500, (64, 48), is_one_clock=True)
+    assert (counters.gaps, backlog_s.max() < 0.05) == (0, True)
 
 
 def test_an_input_that_stalls_gives_silence_and_then_the_same_delay():

@@ -68,6 +68,20 @@ def test_each_kind_of_encoder_steps(mode, up, down, three_down):
     assert rig.turn(up, up, up, down, three_down) == pytest.approx([-0.5, 0, 0, -0.5, -2])
 
 
+def test_an_encoder_does_not_jump_from_a_value_outside_its_range():
+    control = f"{{cc: 1, target: {GAIN}, mode: offset, step: 1}}"
+    assert Rig(control, f"{GAIN}=6").turn(65, 63, 62) == pytest.approx([6, 5, 3])
+    assert Rig(control, f"{GAIN}=-80").turn(63, 65) == pytest.approx([-80, -79])
+
+
+def test_a_held_pad_lets_go_when_its_controller_is_gone():
+    rig = Rig("{note: 60, target: mixer.mute, mode: momentary}")
+    assert rig.send("90 3C 7F", watch="mixer.mute") == [True]
+    for _ in range(5):
+        rig.midi.tick()
+    assert rig.desk.value("mixer.mute") is False
+
+
 @pytest.mark.parametrize("mode", ["14bit", "14bit_fine_first"])
 @pytest.mark.parametrize("way", [1, -1])
 def test_a_14_bit_sweep_never_turns_back(mode, way):
@@ -141,8 +155,8 @@ def test_feedback_follows_other_hands_and_does_not_echo_the_fader():
     [
         (GAIN, ["B2 15 10", "B2 16 00", "B2 15 11", "B2 15 12"], {"cc": 21}),
         (GAIN, ["B2 01 10", "B2 21 05"] * 2, {"cc": 1, "mode": "14bit"}),
-        (GAIN, ["B2 10 01"] * 3 + ["B2 10 7F"], {"cc": 16, "mode": "twos_complement"}),
-        (GAIN, ["B2 10 41"] * 3 + ["B2 10 3F"], {"cc": 16, "mode": "offset"}),
+        (GAIN, ["B2 10 01", "B2 10 02", "B2 10 7F"], {"cc": 16, "mode": "twos_complement"}),
+        (GAIN, ["B2 10 41"] * 2 + ["B2 10 3F"], {"cc": 16, "mode": "offset"}),
         (GAIN, ["B2 10 01"] * 3 + ["B2 10 41"], {"cc": 16, "mode": "sign_bit"}),
         ("mixer.mute", ["B2 30 7F", "B2 30 00"], {"cc": 48, "mode": "toggle"}),
         ("mixer.mute", ["92 3C 7F"], {"note": 60}),

@@ -125,6 +125,20 @@ class Unseeded(Halves):
         self.masks[0] *= np.random.default_rng().random()
 
 
+class Meddling(Halves):
+    def process(self, frame):
+        frame.samples *= 0.5
+
+
+class Idle(Halves):
+    def process(self, frame):
+        pass
+
+
+class Fractional(LateHalves):
+    block_samples = 200 / 2
+
+
 class Brittle(Halves):
     def process(self, frame):
         super().process(frame)
@@ -136,6 +150,10 @@ class Brittle(Halves):
     [
         (Forgetful, {}, r"\+300 samples"),
         (Unseeded, {}, "two runs with one seed differ"),
+        (Meddling, {}, "read-only"),
+        (Idle, {}, "Does it set frame.masks"),
+        (Fractional, {}, "block_samples of 100.0"),
+        (Halves, {"part": 2}, "Allowed: 0 to 1"),
         (Brittle, {}, "ZeroDivisionError"),
         (Halves, {"fault": "nan"}, "NaN"),
         (LateHalves, {"fault": "nan"}, "NaN"),

@@ -88,6 +88,9 @@ BOMB = "a: &a [x, x]\n" + "".join(
         ("extends: my.yaml", r"in a circle"),
         ("extends: stem", r"my.yaml:1:1: extends: .*Did you mean 'stems'"),
         ("audio:\n\tinput: x", r"my.yaml:2:1: not valid YAML"),
+        (r'extends: "..\base\verse.yaml"', "single quotes"),
+        (r'midi: {programs: {1: "~\ud800"}}', "control character"),
+        ("midi: {programs: {1: stems, 01: voice}}", "given twice"),
         ("", r"found nothing"),
         (SAMPLE.encode("cp1252"), r"UTF-8"),
         pytest.param("[" * 5_000, r"nested deeper", id="deep"),
@@ -109,7 +112,8 @@ def test_a_bad_set_is_quoted(line):
 
 
 KEYS = ["version", "extends", "seed", "audio", "chain", "routes", "mixer", "plugin", "voice", "to"]
-VALUES = ["detector", "stems", "1", "-1", "1e999", "true"]
+KEYS += ["midi", "controls", "programs", "cc", "target", "range", "split", "model", "weights"]
+VALUES = ["detector", "stems", "1", "-1", "1e999", "true", "onnx_model", "mixer.dry"]
 WORDS = st.sampled_from([*KEYS, "gain_db", "input", "buffer_ms", "dry", "<<", *VALUES])
 TREES = st.recursive(
     st.none() | WORDS | st.text(max_size=4),

@@ -52,6 +52,51 @@ def test_a_muted_sound_is_not_opened_under_another_name():
     assert setup("stems").switched("talkers", load("talkers")).preset.gains().any()
 
 
+def test_a_mute_during_a_warm_up_or_on_the_command_line_counts_too():
+    show = setup("stems")
+    coming = show.switched("talkers", load("talkers"))
+    assert not coming.heeding(show.changed("routes.voice.mute", True)).preset.gains().any()
+    lines = ["routes.tonal.mute=true", "routes.voice.gain_db=-3"]
+    assert muted(setup("stems", *lines).holding(lines).switched("voice", load("voice"))) == [
+        "tonal"
+    ]
+
+
+def test_a_mute_does_not_spread_on_the_way_there_and_back():
+    there = setup("stems").changed("routes.tonal.mute", True).switched("talkers", load("talkers"))
+    assert muted(there.switched("stems", load("stems"))) == ["tonal"]
+    back = there.changed("routes.talker1.mute", False).switched("stems", load("stems"))
+    assert muted(back.switched("talkers", load("talkers"))) == ["talker2", "residual"]
+
+
+def test_a_new_chain_inherits_routes_without_playing_what_it_removes(tmp_path):
+    def routed(text):
+        (tmp_path / "p.yaml").write_text(text)
+        return {stream: route.to for stream, route in load(tmp_path / "p.yaml").routes.items()}
+
+    assert routed("extends: voice\nchain: [{plugin: onnx_model, model: gtcrn}]") == {
+        "voice": [1, 2]
+    }
+    split = routed(
+        "extends: stems\nchain: [{plugin: detector}, {plugin: oscillators, split: tonal}]"
+    )
+    assert list(split.values()) == [[1], [2], [2], [2], [3], [4]]
+    assert routed("extends: stems\nchain: [{plugin: oscillators}]")["residual"] == [3]
+
+
+def test_each_path_is_relative_to_the_file_that_it_is_written_in(tmp_path):
+    (tmp_path / "base").mkdir()
+    (tmp_path / "base/b.yaml").write_text(
+        "chain: [&m {plugin: onnx_model, model: gtcrn, weights: w}, {<<: [*m], split: residual}]\n"
+        "midi: {programs: {1: verse.yaml}}"
+    )
+    (tmp_path / "p.yaml").write_text("extends: base/b.yaml\nmidi: {programs: {2: chorus.yaml}}")
+    preset = load(tmp_path / "p.yaml", ["midi.programs.3=stems"])
+    assert [entry.weights for entry in preset.chain] == [tmp_path / "base/w"] * 2
+    expected = [str(tmp_path / "base/verse.yaml"), str(tmp_path / "chorus.yaml"), "stems"]
+    assert list(preset.midi.programs.values()) == expected
+
+
 def test_half_a_file_is_noticed_even_if_it_is_valid(tmp_path):
     path = tmp_path / "p.yaml"
     path.write_text("seed: 1\nmixer:\n  floor_db: -40\n")

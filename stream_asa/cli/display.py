@@ -1,7 +1,9 @@
 """The terminal during a show. It has the main thread, so a blocked terminal holds nothing up."""
 
+import os
 import time
 from collections import deque
+from contextlib import suppress
 from functools import partial
 
 from stream_asa.cli import keys
@@ -30,27 +32,34 @@ class Display:
         self._notices = 0
         self._started: Started | None = None
         self._delay: object = None
-        self._has_keyboard = False
+        self._keyboard: keys.Keyboard | None = None
 
     def follow(self) -> None:
         """Until Ctrl-C, or a fault that ends the show."""
         slow_at_s = time.monotonic() + _SLOW_START_S
         while not self._desk.loop.fault:
             time.sleep(0.05)
-            if not self._started and time.monotonic() > slow_at_s:
-                say("Starting. The first start of a preset compiles it, which can take a minute.")
-                slow_at_s = float("inf")
-            while self.feed.events:
-                event = self.feed.events.popleft()
-                self._introduce(event) if isinstance(event, Started) else self._take(event)
-            self._print_notices()
-            if self._delay:
-                self._meters.show(self._desk)
+            with suppress(OSError):  # the show outlasts whatever was reading its output
+                if not self._started and time.monotonic() > slow_at_s:
+                    slow_at_s = float("inf")
+                    say("Starting. A preset's first start compiles it, which can take a minute.")
+                self._update()
         raise self._desk.loop.fault
 
     def close(self) -> None:
-        self._meters.close()
+        if self._keyboard:
+            self._keyboard.close()
+        with suppress(OSError):
+            self._meters.close()
+            self._print_notices()
+
+    def _update(self) -> None:
+        while self.feed.events:
+            event = self.feed.events.popleft()
+            self._introduce(event) if isinstance(event, Started) else self._take(event)
         self._print_notices()
+        if self._delay:
+            self._meters.show(self._desk, self._keyboard.typed if self._keyboard else "")
 
     def _print_notices(self) -> None:
         for notice in self._desk.notices_after(self._notices):
@@ -65,7 +74,7 @@ class Display:
         if self._delay != (delay := (status.delay_items, rate_hz, ring_samples)):
             self._delay = delay
             if started.corrects_drift:
-                say("The devices have clocks of their own, so the ring also holds a block of each.")
+                say("Input and output have clocks of their own, so the ring holds a block of each.")
             elif ring_samples > self._desk.playing.preset.audio.ring_samples(rate_hz):
                 say("The ring buffer is lengthened to one of the device's blocks.")
             say(delay_report(*delay, started.device_delay_s))
@@ -81,10 +90,10 @@ class Display:
             f"{' (mono)' * (pairing.output.outputs == 1)}{priority}. Ctrl-C stops."
         )
         if is_first:
-            self._has_keyboard = keys.read_lines(
-                lambda text: desk.post(partial(keys.obey, desk, text))
-            )
-            if self._has_keyboard:
+            if os.isatty(0):
+                self._keyboard = keys.Keyboard(
+                    lambda line: desk.post(partial(keys.obey, desk, line)), not self._meters.is_live
+                )
                 say(keys.HELP)
             for stream in self._options.microphones:
                 say(f"Other programs can choose the microphone {source_name(stream)}.")
@@ -93,7 +102,7 @@ class Display:
                 ", because the built-in microphone would howl through the built-in speakers. "
                 "Use headphones or another --output"
             )
-            how = "press Enter, or start" if self._has_keyboard else "start"
+            how = "press Enter, or start" if self._keyboard else "start"
             complain(
                 "warning",
                 f"the outputs are muted{why if started.howl_risk else ''}. "

@@ -4,8 +4,8 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
 
 from stream_asa.control.desk import Desk
 from stream_asa.errors import UserError
@@ -14,25 +14,57 @@ from stream_asa.presets.overrides import read_line
 HELP = "Type KEY=VALUE, 'load PRESET', 'save NAME', 'record' or 'stop', and Enter."
 
 
-def read_lines(on_line: Callable[[str], None]) -> bool:
-    """On a thread of its own. Returns whether there is a keyboard."""
-    if not os.isatty(0):
-        return False
-    if sys.platform != "win32":
-        import termios
+class Keyboard(ExitStack):
+    """Reads on a thread of its own, until it is closed."""
 
-        # In the background, touching the terminal must fail and not stop the process.
-        signal.signal(signal.SIGTTIN, signal.SIG_IGN)
-        signal.signal(signal.SIGTTOU, signal.SIG_IGN)
-        termios.tcflush(0, termios.TCIFLUSH)  # an Enter typed before the warning is no consent
+    def __init__(self, on_line: Callable[[str], None], echoes: bool) -> None:
+        """Unless the terminal `echoes`, the meters show `typed`; they would wipe its own echo."""
+        super().__init__()
+        self._on_line, self.typed = on_line, ""
+        # An Enter that was typed before the warning of a muted start is no consent.
+        if sys.platform == "win32":
+            import msvcrt
 
-    def listen() -> None:
-        with suppress(OSError), open(0, errors="replace", closefd=False) as keyboard:
-            for line in keyboard:
-                on_line(line.strip())
+            while msvcrt.kbhit():
+                msvcrt.getwch()
+        else:
+            import termios
+            import tty
 
-    threading.Thread(target=listen, daemon=True).start()
-    return True
+            # In the background, touching the terminal must fail and not stop the process.
+            signal.signal(signal.SIGTTIN, signal.SIG_IGN)
+            signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+            termios.tcflush(0, termios.TCIFLUSH)
+            with suppress(OSError):
+                if not echoes and os.tcgetpgrp(0) == os.getpgrp():
+                    self.enter_context(suppress(termios.error))  # the terminal may be gone by then
+                    self.callback(termios.tcsetattr, 0, termios.TCSANOW, termios.tcgetattr(0))
+                    tty.setcbreak(0)
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def _listen(self) -> None:
+        with suppress(OSError):
+            for key in _keys():
+                if key in "\r\n":
+                    line, self.typed = self.typed, ""
+                    self._on_line(line.strip())
+                elif key in "\b\x7f":
+                    self.typed = self.typed[:-1]
+                elif key.isprintable():
+                    self.typed += key
+
+
+def _keys() -> Iterator[str]:
+    if sys.platform == "win32":
+        import msvcrt
+
+        while True:
+            yield (key := msvcrt.getwch())
+            if key == "\x03":  # it takes Ctrl-C for a key
+                signal.raise_signal(signal.SIGINT)
+    else:
+        with open(0, errors="replace", closefd=False) as keyboard:
+            yield from iter(lambda: keyboard.read(1), "")
 
 
 def obey(desk: Desk, line: str) -> None:
@@ -48,5 +80,8 @@ def obey(desk: Desk, line: str) -> None:
     elif "=" in line:
         key, value = read_line(line)
         desk.change(".".join(map(str, key)), value)
+        desk.tell("info", f"Set {line}")
+    elif line == "help":
+        desk.tell("info", HELP)
     else:
         raise UserError(f"'{line}' is no command. {HELP}")

@@ -15,7 +15,6 @@ from stream_asa.cli.terminal import say
 from stream_asa.control.midi.ports import list_ports
 from stream_asa.dsp.framing import USUAL_RATE_HZ
 from stream_asa.engine.delay import algorithm_delay
-from stream_asa.engine.guard import prepare
 from stream_asa.engine.layout import arrange
 from stream_asa.engine.plugin import AudioPlugin, PluginSettings, Stage
 from stream_asa.engine.settings import declarations
@@ -33,9 +32,10 @@ def check(preset: PresetArgument, settings: SetOption = None) -> None:
     load_programs(loaded)
     rate_hz, chain = loaded.audio.sample_rate or USUAL_RATE_HZ, loaded.plugins()
     layout = arrange(chain)
-    for stage in chain:
-        if isinstance(stage, AudioPlugin):  # only then is its delay known
-            prepare(stage, stage.prepare, stage.rate_hz or rate_hz, loaded.seed)
+    if any(isinstance(stage, AudioPlugin) or stage.name not in registry.PLUGINS for stage in chain):
+        from stream_asa.engine.splitter import Splitter  # numba is slow to load
+
+        Splitter(chain, rate_hz, loaded.seed)  # prepares them, which settles their delays
     say(as_yaml(loaded, allow_unicode=sys.stdout.encoding.lower() == "utf-8"))
     # As comments, so that the whole output is a preset.
     ring_samples = loaded.audio.ring_samples(rate_hz)

@@ -1,6 +1,7 @@
 """Shows the engine's status: bars in a terminal, plain lines when piped."""
 
 import math
+import time
 
 from rich.live import Live
 from rich.text import Text
@@ -44,6 +45,10 @@ class Meters:
             shared = console(stderr=True).is_terminal
             self._live = Live(console=screen, auto_refresh=False, redirect_stderr=shared)
 
+    @property
+    def is_live(self) -> bool:
+        return self._live is not None
+
     def close(self) -> None:
         if self._live:
             self._live.stop()
@@ -51,7 +56,7 @@ class Meters:
     def add(self, status: Status, rate_hz: int) -> None:
         self._readings.add(status, rate_hz)
 
-    def show(self, desk: Desk) -> None:
+    def show(self, desk: Desk, typed: str) -> None:
         readings, setup = self._readings, desk.playing
         if setup is not self._setup:
             self._setup = setup
@@ -68,10 +73,12 @@ class Meters:
         sources = {name: described(o.kind, o.hz) for name, o in readings.occupants.items()}
         if self._live:
             self._live.start()
-            self._live.update(self._bars(sources, health, flags), refresh=True)
+            self._live.update(
+                self._bars(sources, health, flags).append(f"\n> {typed}"), refresh=True
+            )
             readings.fall(_FALL_PER_REFRESH)
-        elif readings.seconds >= self._next_line_s:
-            self._next_line_s = readings.seconds + _LINE_EVERY_S
+        elif time.monotonic() >= self._next_line_s:
+            self._next_line_s = time.monotonic() + _LINE_EVERY_S
             shown = ", ".join(
                 f"{stream} {_level_db(peak):.0f} dB"
                 + (f" ({sources[stream]})" if stream in sources else "")

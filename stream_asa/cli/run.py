@@ -1,7 +1,7 @@
 """The run command."""
 
 import json
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -57,4 +57,5 @@ def perform(options: Options, ui: bool) -> None:
             desk.start()
             display.follow()
     except KeyboardInterrupt:  # the way to stop, so not a failure
-        say("Stopped.")
+        with suppress(OSError):
+            say("Stopped.")

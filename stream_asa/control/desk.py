@@ -11,6 +11,7 @@ from typing import Any
 from stream_asa.child import failure
 from stream_asa.control.link import Event, Link
 from stream_asa.control.loop import Job, Loop
+from stream_asa.control.microphones import MicrophoneKeeper
 from stream_asa.control.planning import make_plan, outputs_in_reach
 from stream_asa.control.recorder import Recorder, check_folder
 from stream_asa.control.show import Setup
@@ -18,15 +19,14 @@ from stream_asa.control.watcher import Watcher
 from stream_asa.errors import UserError, choices
 from stream_asa.live.advice import Adviser
 from stream_asa.live.devices import outputs_to_open
-from stream_asa.live.messages import Plan, Prepared, Started, Status
+from stream_asa.live.messages import Plan, Prepared, Started, Status, Waiting
 from stream_asa.live.supervisor import EngineLostError
-from stream_asa.live.virtual_mic import VirtualMicrophones
 from stream_asa.presets import saving, sources
-from stream_asa.presets.loading import load_programs, resolve
+from stream_asa.presets.loading import load
 from stream_asa.presets.midi import Control
 from stream_asa.presets.schema import Preset
 
-_WATCH_TICKS, _MICROPHONE_TICKS = 3, 40
+_WATCH_TICKS = 3
 _DEFAULT_TAKES = Path("stream-asa-takes")
 _PLAYS_ON = "The previous preset is still playing."
 
@@ -74,9 +74,9 @@ class Desk:
         self.notices: deque[Notice] = deque(maxlen=200)
         self._telling = threading.Lock()
         preset, self._watcher = self._read(options.preset)
-        self.playing = self.wanted = Setup.of(options.preset, preset)
+        self.playing = self.wanted = Setup.of(options.preset, preset).holding(options.assignments)
         """They differ while a new chain warms up."""
-        self._reach = outputs_in_reach(self.playing, load_programs(preset).values())
+        self._reach = outputs_in_reach(preset)
         self._fallback: tuple[Setup, Started] | None = None
         for stream in options.microphones:
             if stream not in (streams := self.playing.targets.streams):
@@ -85,7 +85,9 @@ class Desk:
                 )
         if options.record:
             check_folder(options.record)
-        self._microphones = VirtualMicrophones(options.microphones) if options.microphones else None
+        self._microphones = (
+            MicrophoneKeeper(options.microphones, self.tell) if options.microphones else None
+        )
         self.surfaces: list[Surface] = []
         self.loop = Loop(self._tick, self._flush, self._attempt)
         self.post = self.loop.post
@@ -131,7 +133,7 @@ class Desk:
 
     @property
     def is_on_jack(self) -> bool:
-        return bool(self.link.started and "JACK" in self.link.started.pairing.output.host_api)
+        return bool(self.link.started and self.link.started.pairing.output.is_on("JACK"))
 
     def value(self, target: str) -> Any:
         if target in ("record", "save"):
@@ -168,12 +170,14 @@ class Desk:
         self.is_watched, self._is_stale = is_watched, True
 
     def switch(self, name: str) -> None:
+        name = self.first_preset if self._is_first(name) else name
         try:
             preset, watcher = self._read(name)
             self._want(self.wanted.switched(name, preset))
         except UserError as error:
             raise UserError(f"{error}\n{_PLAYS_ON}") from None
         self._watcher = watcher
+        self._reach = max(self._reach, outputs_in_reach(preset))
 
     def assign(self, control: Control) -> None:
         """In place of whatever that control, or its target, was mapped to."""
@@ -190,23 +194,27 @@ class Desk:
         path = saving.save(self.playing.preset.model_copy(update={"midi": midi}), name, replace)
         self.tell("info", f"Saved the live settings as {path}")
 
+    def _is_first(self, name: str) -> bool:
+        return sources.find(name).resolve() == sources.find(self.first_preset).resolve()
+
     def _read(self, name: str) -> tuple[Preset, Watcher]:
-        document = sources.read(name)
-        watcher = Watcher(document.files)
-        is_first = document.files[0].resolve() == sources.find(self._options.preset).resolve()
-        return resolve(document, self._options.assignments if is_first else ()), watcher
+        # Before the reading, so that a save in between is not missed. A pipe can be read only once.
+        watcher = Watcher(sources.files(name) if sources.find(name).is_file() else ())
+        preset = load(name, self._options.assignments if self._is_first(name) else ())
+        watcher.add(file for entry in preset.chain for file in entry.settings_files())
+        return preset, watcher
 
     def _reload(self) -> None:
         try:
             self._watcher.check_whole()
             preset, watcher = self._read(self.wanted.name)
-            setup = self.wanted.reloaded(preset)
-            self._reach = outputs_in_reach(setup, load_programs(setup.preset).values())
-            self._want(setup)
+            self._want(self.wanted.reloaded(preset))
         except UserError as error:
+            self._watcher.add(sources.files(self.wanted.name))
             raise UserError(f"{error}\n{_PLAYS_ON}") from None
         self._watcher = watcher
-        self.tell("info", f"Reloaded {setup.name}")
+        self.tell("info", f"Reloaded {self.wanted.name}")
+        self._reach = outputs_in_reach(self.wanted.preset)
 
     def _plan(self, setup: Setup) -> Plan:
         options, sends_audio = self._options, self._wants_take or self.is_watched
@@ -229,12 +237,20 @@ class Desk:
             self._adopt()
         elif setup.key != before.key:
             self.link.prepare(self._plan(setup))
+            if setup.name != before.name:
+                self.tell("info", f"Warming up {setup.name}")
 
     def _adopt(self) -> None:
-        before, self.playing, self._is_stale = self.playing, self.wanted, True
+        before, self._is_stale = self.playing, True
+        self.playing = self.wanted = self.wanted.heeding(before)
+        if before.key != self.playing.key:  # now, before any later chain displaces this one
+            self.link.play(self._plan(self.playing))
+        for stream in set(self._options.microphones) & set(before.targets.streams):
+            if stream not in self.playing.targets.streams:
+                self.tell("warning", f"there is no '{stream}' now, so its microphone is silent.")
         if before.name != self.playing.name:
             self.tell("info", f"Now playing {self.playing.name}")
-        if heirs := sorted(self.playing.live_mutes - set(before.targets.streams)):
+        if heirs := sorted(self.playing.heirs - set(before.targets.streams)):
             self.tell("warning", f"a stream was muted, so these start muted: {', '.join(heirs)}.")
 
     def _restart(self, setup: Setup, same_as: Started | None) -> None:
@@ -272,12 +288,6 @@ class Desk:
             surface.tick()
         if self._ticks % _WATCH_TICKS == 0 and self._watcher.has_changed():
             self._reload()
-        if self._ticks % _MICROPHONE_TICKS == 0:
-            self._offer_microphones()
-
-    def _offer_microphones(self) -> None:
-        if self._microphones and self.link.started:
-            self._microphones.offer(self.link.started.pairing.rate_hz)
 
     def _hear(self, event: Event) -> None:
         match event:
@@ -290,6 +300,8 @@ class Desk:
                 self.wanted = self.playing
                 self._watcher = Watcher(sources.files(self.playing.name))
                 raise UserError(f"{problem}\n{_PLAYS_ON}")
+            case Waiting(reason):
+                self.tell("warning", f"still waiting: {reason}")
             case Started():
                 self._begin(event)
             case Status():
@@ -310,7 +322,8 @@ class Desk:
         if self.recorder and self.recorder.rate_hz != started.pairing.rate_hz:
             self._end_take()
         self._follow_take()
-        self._attempt(self._offer_microphones)
+        if self._microphones:
+            self._microphones.follow(started.pairing)
 
     def _lose(self, error: EngineLostError) -> None:
         self._is_stale = True

@@ -10,10 +10,10 @@ from stream_asa.live.messages import Launch, Plan, Prepare, Prepared, Started, S
 from stream_asa.live.supervisor import EngineLostError, Supervisor
 from stream_asa.presets.schema import AudioSettings
 
-_FIRST_RETRY_S, _LAST_RETRY_S = 0.25, 4.0
-_STEADY_S = 10.0  # an engine that has played for this long has put its troubles behind it
+_FIRST_RETRY_S, _LAST_RETRY_S = 0.25, 1.0
+_STEADY_S = 2.0  # an engine that has played for this long has put its troubles behind it
 
-Event = Started | Status | Prepared | EngineLostError
+Event = Started | Status | Prepared | Waiting | EngineLostError
 
 
 class Link:
@@ -83,8 +83,9 @@ class Link:
             self._lose(error)
             return
         match message:
-            case Waiting(reason) if reason:
+            case Waiting(reason) if reason and reason != self.waiting_for:
                 self.waiting_for = reason
+                self._on_event(message)
             case Started():
                 self.started, self.waiting_for = message, ""
                 if self._order.plan and not was_playing:

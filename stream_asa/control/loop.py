@@ -9,6 +9,8 @@ from queue import Empty, SimpleQueue
 TICK_S = 0.05
 
 Job = Callable[[], None]
+Tell = Callable[[str, str], None]
+"""Takes a notice's kind and text, from any thread."""
 
 
 class Loop:

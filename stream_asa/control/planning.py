@@ -1,14 +1,16 @@
 """From the live settings to what the engine is to play."""
 
 import pickle
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from stream_asa.control.show import Setup
 from stream_asa.engine.routing import gain_matrix, output_count
 from stream_asa.live.messages import Plan
+from stream_asa.presets.loading import load_programs
 from stream_asa.presets.schema import Preset
+from stream_asa.presets.targets import Targets
 
 
 def make_plan(
@@ -33,8 +35,14 @@ def make_plan(
     )
 
 
-def outputs_in_reach(setup: Setup, programs: Iterable[Preset]) -> int:
+def outputs_in_reach(preset: Preset) -> int:
     """The highest that MIDI could route to. Opening it later would interrupt the sound."""
-    controls = setup.preset.midi.controls
-    played = [setup.targets.highest_output(t, c.range) for c in controls for t in c.target]
+    programs = load_programs(preset).values()
+    played = [
+        Targets(each).highest_output(target, control.range)
+        for each in (preset, *programs)
+        for control in each.midi.controls
+        for target in control.target
+        if ".to" in target
+    ]
     return max([0, *played, *(output_count(program.routes) for program in programs)])

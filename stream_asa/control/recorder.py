@@ -3,10 +3,10 @@
 import tempfile
 import threading
 import time
-from collections.abc import Callable
 from pathlib import Path
 from queue import Full, Queue
 
+from stream_asa.control.loop import Tell
 from stream_asa.errors import UserError
 from stream_asa.live.messages import Status
 from stream_asa.recording.take import Take
@@ -25,9 +25,9 @@ def check_folder(folder: Path) -> None:
 
 
 class Recorder:
-    """One take. `tell` is called with a kind and a text, from any thread."""
+    """One take."""
 
-    def __init__(self, folder: Path, rate_hz: int, tell: Callable[[str, str], None]) -> None:
+    def __init__(self, folder: Path, rate_hz: int, tell: Tell) -> None:
         self.rate_hz, self._folder, self._tell = rate_hz, folder, tell
         self.has_failed = self._has_lost = False
         self.seconds = 0.0
@@ -86,11 +86,11 @@ class Recorder:
                 for report in status.reports:
                     if report.credits or report.occupants or report.hypotheses:
                         take.note(report.origin + shift, report.credits, report.hypotheses)
-        except OSError as error:
-            self.has_failed = True
+        except Exception as error:
+            self.has_failed, reason = True, getattr(error, "strerror", None) or repr(error)
             self._tell(
                 "error",
-                f"recording has stopped: {error.strerror} in {self._folder}. What was recorded "
+                f"recording has stopped: {reason} in {self._folder}. What was recorded "
                 "is kept, and the sound goes on. Make room, and start another take.",
             )
             for _ in iter(self._waiting.get, None):

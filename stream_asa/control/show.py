@@ -1,7 +1,8 @@
 """The live settings, and what becomes of them when a preset is saved or switched."""
 
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from stream_asa.engine.routing import Route
@@ -23,8 +24,8 @@ class Setup:
     """With what has been changed since."""
     targets: Targets
     key: str
-    live_mutes: frozenset[str] = frozenset()
-    """Streams that were muted during the show, and not by their preset from the start."""
+    live_mutes: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """Each stream that was muted during the show, with those that are known to lack its sound."""
 
     @classmethod
     def of(cls, name: str, filed: Preset, preset: Preset | None = None) -> "Setup":
@@ -40,7 +41,7 @@ class Setup:
     def changed(self, target: str, value: Any) -> "Setup":
         preset = self.targets.put(self.preset, target, value)
         if preset.chain is self.preset.chain:
-            return replace(self, preset=preset)._noting_mutes_since(self)
+            return replace(self, preset=preset)._following(self)
         # A plugin's parameter can change which streams there are.
         routes = {
             stream: preset.routes.get(stream, Route(to=[number]))
@@ -48,7 +49,7 @@ class Setup:
             if stream in preset.routes or stream not in self.targets.streams
         }
         after = Setup.of(self.name, self.filed, preset.model_copy(update={"routes": routes}))
-        return after._noting_mutes_since(self)._muting_for(self.live_mutes, self, only_heirs=True)
+        return after._following(self)
 
     def reloaded(self, filed: Preset) -> "Setup":
         """What the edit did not touch keeps its live value."""
@@ -69,7 +70,7 @@ class Setup:
             tuned = preset.model_copy(update={"chain": list(chain)})
             preset = tuned if tuned.streams() == filed.streams() else preset
         after = Setup.of(self.name, filed, preset)
-        return after._noting_mutes_since(self)._muting_for(self.live_mutes, self, only_heirs=True)
+        return after._following(self)
 
     def switched(self, name: str, filed: Preset) -> "Setup":
         """The devices stay, and so do the controller and the mutes."""
@@ -77,26 +78,49 @@ class Setup:
         midi = live.midi.model_copy(update={"controls": filed.midi.controls or live.midi.controls})
         mixer = filed.mixer.changed("mute", filed.mixer.mute or live.mixer.mute)
         preset = filed.model_copy(update={"audio": live.audio, "midi": midi, "mixer": mixer})
-        return Setup.of(name, filed, preset)._muting_for(self.live_mutes, self, only_heirs=False)
+        after = replace(Setup.of(name, filed, preset), live_mutes=self.live_mutes)
+        return after._muting(after.heirs | after.live_mutes.keys())
 
-    def _noting_mutes_since(self, before: "Setup") -> "Setup":
-        live_mutes = frozenset(
-            stream
-            for stream in set(self.targets.streams) & set(before.targets.streams)
-            if self.route(stream).mute
-            and (stream in before.live_mutes or not before.route(stream).mute)
-        )
-        return replace(self, live_mutes=live_mutes)
-
-    def _muting_for(self, muted: frozenset[str], before: "Setup", only_heirs: bool) -> "Setup":
-        """If a muted stream is no more, its sound could be in any stream that is new."""
+    @property
+    def heirs(self) -> set[str]:
+        """If a muted stream is no more, its sound could be in any of these."""
         streams = set(self.targets.streams)
-        due = set() if muted <= streams else streams - set(before.targets.streams)
-        due |= set() if only_heirs else muted & streams
+        gone = [clear for stream, clear in self.live_mutes.items() if stream not in streams]
+        return {stream for clear in gone for stream in streams - clear}
+
+    def holding(self, assignments: Iterable[str]) -> "Setup":
+        """A mute on the command line counts as one made during the show."""
+        streams = frozenset(self.targets.streams)
+        named = {s for s in streams for line in assignments if line.startswith(f"routes.{s}")}
+        return replace(self, live_mutes={s: streams for s in named if self.route(s).mute})
+
+    def heeding(self, before: "Setup") -> "Setup":
+        """With the mutes that were made there, on streams that this lacks, as it warmed up."""
+        late = before.live_mutes.keys() - self.live_mutes.keys() - set(self.targets.streams)
+        if not late:
+            return self
+        after = replace(
+            self, live_mutes={**self.live_mutes, **{s: before.live_mutes[s] for s in late}}
+        )
+        return after._muting(after.heirs)
+
+    def _following(self, before: "Setup") -> "Setup":
+        """Notes what has been muted or unmuted since, and mutes new heirs."""
+        streams = frozenset(self.targets.streams)
+        kept = streams.intersection(before.targets.streams)
+        turned = {s for s in kept if self.route(s).mute != before.route(s).mute}
+        opened = {s for s in turned if not self.route(s).mute}
+        live_mutes = {
+            s: clear | opened for s, clear in before.live_mutes.items() if s not in opened
+        }
+        after = replace(self, live_mutes=live_mutes | dict.fromkeys(turned - opened, streams))
+        return after._muting((after.heirs | after.live_mutes.keys()) - kept)
+
+    def _muting(self, streams: set[str]) -> "Setup":
         preset = self.preset
-        for stream in due:
+        for stream in streams.intersection(self.targets.streams):
             preset = self.targets.put(preset, f"routes.{stream}.mute", True)
-        return replace(self, preset=preset, live_mutes=self.live_mutes | due)
+        return replace(self, preset=preset)
 
 
 def _kept(old: S, new: S, live: S) -> S:

@@ -3,7 +3,8 @@
 They are small, so they are simply read again. That also follows editors that rename, and links.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from stream_asa.documents.document import MAX_BYTES
@@ -11,13 +12,19 @@ from stream_asa.errors import UserError
 
 
 class Watcher:
-    def __init__(self, files: Sequence[Path]) -> None:
-        self._files = [file for file in files if file.is_file()]
-        self._seen = self._settled = self._good = self._read()
+    def __init__(self, files: Iterable[Path]) -> None:
+        self._settled: dict[Path, bytes] = {}
+        self.add(files)
+        self._good = dict(self._settled)
+
+    def add(self, files: Iterable[Path]) -> None:
+        """One that is missing may be about to be made."""
+        self._settled = {file: _content(file) for file in files} | self._settled
+        self._seen = self._settled
 
     def has_changed(self) -> bool:
         """True once for each save, when two looks in a row have found the same."""
-        before, self._seen = self._seen, self._read()
+        before, self._seen = self._seen, {file: _content(file) for file in self._seen}
         if self._seen != before or self._seen == self._settled:
             return False
         self._settled = self._seen
@@ -25,7 +32,8 @@ class Watcher:
 
     def check_whole(self) -> None:
         """Half of `gain_db: -40` is valid, and 36 dB too loud."""
-        for file, old, new in zip(self._files, self._good, self._seen, strict=True):
+        for file, old in self._good.items():
+            new = self._seen[file]
             cut_off = old.removeprefix(new)[:1].strip()
             if new and old.startswith(new) and cut_off and not new.endswith((b"\n", b"\n\0")):
                 raise UserError(
@@ -33,13 +41,10 @@ class Watcher:
                     "If it is whole, end it with a line break."
                 )
 
-    def _read(self) -> list[bytes]:
-        return [_content(file) for file in self._files]
-
 
 def _content(file: Path) -> bytes:
-    try:
-        with open(file, "rb") as opened:
-            return opened.read(MAX_BYTES + 1)
-    except OSError:
-        return b""
+    with suppress(OSError):
+        if file.is_file():  # and not a pipe
+            with open(file, "rb") as opened:
+                return opened.read(MAX_BYTES + 1)
+    return b""

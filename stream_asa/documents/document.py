@@ -5,6 +5,7 @@ value by its declared type instead.
 """
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,6 +19,8 @@ Key = tuple[str | int, ...]
 
 MAX_BYTES = 64 * 1024
 _MAX_DEPTH = 16
+_UNPRINTABLE = re.compile("[\0-\b\v-\x1f\ud800-\udc7f\udd00-\udfff]")
+_BACKSLASHES = "Put a Windows path in 'single quotes', or write it with /."
 _MAX_VALUES = 10_000
 
 
@@ -106,6 +109,8 @@ def parse(text: bytes | str, name: str) -> tuple[Any, dict[Key, str]]:
             raise too_large
         origins[key] = where(node.start_mark)
         if isinstance(node, yaml.ScalarNode):
+            if _UNPRINTABLE.search(node.value):
+                raise UserError(f"{origins[key]}: found a control character. {_BACKSLASHES}")
             return None if node.tag == "tag:yaml.org,2002:null" else node.value
         if isinstance(node, yaml.SequenceNode):
             return [convert(item, (*key, i)) for i, item in enumerate(node.value)]
@@ -118,8 +123,13 @@ def parse(text: bytes | str, name: str) -> tuple[Any, dict[Key, str]]:
                 raise UserError(f"{place}: '{label.value}' is given twice. Remove one.")
             mapping[label.value] = convert(value, (*key, label.value))
             origins[*key, label.value] = place
-        shared = mapping.pop("<<") if isinstance(mapping.get("<<"), dict) else {}
-        return shared | mapping
+        merged = mapping.pop("<<", {})
+        for shared in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(shared, dict):
+                raise UserError(f"{origins[*key, '<<']}: '<<' takes a mapping, or a list of them.")
+            origins.update({(*key, n): origins[*key, "<<"] for n in shared.keys() - mapping.keys()})
+            mapping = shared | mapping
+        return mapping
 
     too_large = UserError(
         f"{name}: nested deeper than {_MAX_DEPTH} levels, or over {_MAX_VALUES} values once "
@@ -128,9 +138,11 @@ def parse(text: bytes | str, name: str) -> tuple[Any, dict[Key, str]]:
     try:
         root = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
+        problem = ", ".join(filter(None, [error.context, error.problem]))
+        advice = "Check the brackets, quotes and indentation (spaces, not tabs)."
         raise UserError(
-            f"{where(error.problem_mark)}: not valid YAML: {error.problem}. "
-            "Check the brackets, quotes and indentation (spaces, not tabs)."
+            f"{where(error.problem_mark)}: not valid YAML: {problem}. "
+            + (_BACKSLASHES if "escape" in problem else advice)
         ) from None
     except yaml.reader.ReaderError as error:
         raise UserError(

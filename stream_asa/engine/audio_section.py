@@ -1,5 +1,7 @@
 """Runs an audio plugin at its own rate and block size."""
 
+from numbers import Integral
+
 import numpy as np
 
 from stream_asa.dsp.arrays import Floats
@@ -7,7 +9,7 @@ from stream_asa.dsp.delay_line import DelayLine
 from stream_asa.dsp.mixing import is_bounded
 from stream_asa.dsp.resampling import Resampler
 from stream_asa.engine.delay import resampler_delay_samples, section_delay, total_samples
-from stream_asa.engine.guard import Guard, prepare
+from stream_asa.engine.guard import Guard, fault, prepare
 from stream_asa.engine.layout import Section
 from stream_asa.engine.plugin import AudioPlugin
 
@@ -18,6 +20,12 @@ class AudioSection:
         assert isinstance(plugin, AudioPlugin)
         self._plugin, self._guard, own_hz = plugin, guard, plugin.rate_hz or rate_hz
         prepare(plugin, plugin.prepare, own_hz, seed)
+        for name, least in (("block_samples", 1), ("delay_samples", 0), ("rate_hz", 1_000)):
+            value = own_hz if name == "rate_hz" else getattr(plugin, name)
+            if not (isinstance(value, Integral) and least <= int(value) <= 2**20):
+                raise fault(
+                    plugin.name, f"has a {name} of {value!r}, not a whole number from {least}"
+                )
         streams, late = len(plugin.streams), total_samples(section_delay(section, rate_hz))
         self._block = np.zeros(plugin.block_samples, np.float32)
         self._out = np.zeros((streams, plugin.block_samples), np.float32)

@@ -51,9 +51,10 @@ class FrameSection:
         ]
         self._gammatonegram, heard = Gammatonegram(framing), self._channels[0].analysis
         self._no_masks = np.zeros((self._streams, framing.bins), np.complex64)
-        self.frame = Frame(
-            heard.samples, heard.spectrum, self._gammatonegram.levels_db, self._no_masks
-        )
+        # The streams add up to the input only if no plugin can change that.
+        samples, spectrum = heard.samples.view(), heard.spectrum.view()
+        samples.flags.writeable = spectrum.flags.writeable = False
+        self.frame = Frame(samples, spectrum, self._gammatonegram.levels_db, self._no_masks.copy())
         self.watchers: list[Callable[[Frame], None]] = []
         self._filled = 0
 
@@ -83,7 +84,7 @@ class FrameSection:
         self._gammatonegram.update(frame.spectrum)
         is_sound = self._run_plugins(frame)
         if not is_sound:
-            frame.masks = self._no_masks
+            frame.masks = self._no_masks.copy()
         for watcher in self.watchers:
             watcher(frame)
         for channel in self._channels:

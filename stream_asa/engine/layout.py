@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from stream_asa.engine.guard import fault, prepare
 from stream_asa.engine.plugin import RESIDUAL, AudioPlugin, Plugin, Stage
 from stream_asa.errors import UserError, choices
 
@@ -48,6 +49,9 @@ class Layout:
 def arrange(chain: Sequence[Stage]) -> Layout:
     runs: list[list[Stage]] = []
     for stage in chain:
+        names: object = stage.streams
+        if not (isinstance(names, tuple | list) and all(isinstance(name, str) for name in names)):
+            raise fault(stage.name, f"has the streams {names!r}, and not a tuple of names")
         if stage.settings.split is not None or not runs:
             runs.append([])
         runs[-1].append(stage)
@@ -85,7 +89,8 @@ def _connect(run: list[Stage]) -> tuple[tuple[str, ...], int]:
     streams: tuple[str, ...] = ()
     delay_hops = 0
     for number, plugin in enumerate(plugins, 1):
-        plugin.connect(streams, {n for p in plugins[number:] for n in (*p.needs, *p.wants)})
+        wanted = {name for later in plugins[number:] for name in (*later.needs, *later.wants)}
+        prepare(plugin, plugin.connect, streams, wanted)
         if missing := sorted(set(plugin.needs) - provided):
             raise UserError(
                 f"'{plugin.name}' needs {', '.join(missing)}, which no plugin before it provides. "

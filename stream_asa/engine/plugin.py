@@ -1,6 +1,7 @@
 """The contract between the engine and a stage of the chain. docs/plugins.md explains it."""
 
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import Any, ClassVar
 
 from stream_asa.dsp.arrays import Floats
@@ -17,6 +18,10 @@ class PluginSettings(Settings):
     plugin: str
     split: str | None = None
     """A stream of the earlier plugins, which this one hears in place of the input."""
+
+    def settings_files(self) -> list[Path]:
+        """Small files beside the preset that hold more of them. Saving one reloads it."""
+        return []
 
     def fixed(self) -> Any:
         """Whatever cannot change without a new chain."""

@@ -43,6 +43,6 @@ def draw_moment(figure: SubFigure, summary: Summary) -> None:
     for hop in hops[1:]:
         new = hop.jump_steps > first
         steps, channels = hop.jump_steps[new] - first, np.flatnonzero(new)
-        binder_axes.scatter(steps, channels, c=tints[hop.groups[new]], marker="|")
+        binder_axes.scatter(steps / 1000, channels, c=tints[hop.groups[new]], marker="|")
     _label_channels(binder_axes, "layer 2: each unit's jumps")
-    binder_axes.set(xlabel="steps of the integration")
+    binder_axes.set(xlabel="thousands of steps")

@@ -1,6 +1,7 @@
 """Collects what the picture shows, in constant memory."""
 
 import copy
+from collections import deque
 
 import numpy as np
 
@@ -47,6 +48,7 @@ class Summary:
         self._power, self._hops = _Columns(len(streams), CHANNELS), 0
         self._groups = _Columns(2, layout.CHANNELS)
         self._recent: list[Firing] = []
+        self._evenness: deque[float] = deque(maxlen=_MOMENT_HOPS)
         self._most_grouped = -1.0
         self.moment: list[Firing] = []
         """A period of layer 1, from when two groups were most evenly matched."""
@@ -65,8 +67,8 @@ class Summary:
             members = firing.groups == np.arange(2)[:, None]
             self._groups.add(hop, members)
             self._recent = [*self._recent[1 - _MOMENT_HOPS :], copy.deepcopy(firing)]
-            sizes = np.mean([[(f.groups == g).sum() for g in (0, 1)] for f in self._recent], 0)
-            if (grouped := (sizes + 0.5).prod()) > self._most_grouped:
+            self._evenness.append(float((members.sum(axis=1) + 0.5).prod()))
+            if (grouped := sum(self._evenness)) > self._most_grouped:
                 self._most_grouped, self.moment = grouped, self._recent
                 self.moment_s = frame.end_sample / self._framing.rate_hz
 

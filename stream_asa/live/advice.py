@@ -19,8 +19,8 @@ class Adviser:
     def __init__(self, input_channel: int, rate_hz: int) -> None:
         self._channel, self._rate_hz = input_channel, rate_hz
         self._told: set[str] = set()
-        self._blamed: set[str] = set()
-        self._loudest_own = 0.0
+        self._blamed: set[object] = set()
+        self._loudest_own = self._load = 0.0
         self._sound_at_s = 0.0
         self._elsewhere_since_s: float | None = None
         self._dropouts = 0
@@ -34,6 +34,7 @@ class Adviser:
             yield from report.notices
             yield from (text for name, text in report.faults.items() if name not in self._blamed)
             self._blamed.update(report.faults)
+        self._load += 0.05 * (status.load - self._load)
         now_s = status.counters.frames / self._rate_hz
         for topic, advice in (
             ("channel", self._wrong_channel(status, now_s)),
@@ -83,5 +84,5 @@ class Adviser:
         first, second = (driver, ring) if ring_samples and xruns > gaps else (ring, driver)
         return (
             f"{gaps + xruns} dropouts so far ({xruns} in the driver), at a load of "
-            f"{status.load:.0%}. Try --set {first}, and if they go on, --set {second}"
+            f"{self._load:.0%}. Try --set {first}, and if they go on, --set {second}"
         )

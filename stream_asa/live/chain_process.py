@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
+import psutil
 
 from stream_asa.child import failure, messages, take_pipes, write
 from stream_asa.dsp.jit import has_filled_the_cache
@@ -87,6 +88,8 @@ class _Chain:
 def _serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
     requests: Any = messages(incoming)
     for build in requests:
+        engine = psutil.Process(build.engine_id)
+        threading.Thread(target=_follow_engine, args=[engine], daemon=True).start()
         try:
             chain = _Chain(build)
         except (ImportError, SystemExit) as error:
@@ -99,16 +102,16 @@ def _serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
             write(outgoing, chain.process(*request) if request else chain.last_report())
 
 
-def _follow_parent(parent: int) -> None:
+def _follow_engine(engine: psutil.Process) -> None:
     """A plugin that hangs would never see the pipe close."""
-    while os.getppid() == parent:
-        time.sleep(0.5)
+    with suppress(psutil.Error):
+        while engine.is_running() and engine.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
     os._exit(1)
 
 
 def main() -> None:
     incoming, outgoing = take_pipes()
-    threading.Thread(target=_follow_parent, args=[os.getppid()], daemon=True).start()
     try:
         _serve(incoming, outgoing)
     except Exception as error:

@@ -10,6 +10,7 @@ from typing import Any
 from stream_asa.engine.guard import Guard
 from stream_asa.engine.layout import Layout
 from stream_asa.engine.plugin import Stage
+from stream_asa.live.messages import FAILS, STALLS
 from stream_asa.live.overload import Shedding
 
 _STALL_S, _STALLS_WORTH_NAMING, _STALL_MEMORY_S = 0.03, 3, 10.0
@@ -30,12 +31,11 @@ class LiveGuard(Guard):
         self._budgeted = [plugin.name for plugin in layout.plugins if plugin.has_budget]
         self._shedding = Shedding(bool(self._budgeted), bool(self._optional))
         self._marker, self._skipped = marker, self._benched
-        self._told: set[Stage] = set()
+        self._told: set[tuple[str, str]] = set()
         self._stalls: Counter[Stage] = Counter()
         self._stalled_at_s = self._failing_since_s = self._failed_at_s = 0.0
         self.notices: list[str] = []
-        self.faults: dict[str, str] = {}
-        """By plugin."""
+        self.faults: dict[tuple[str, str], str] = {}
 
     @property
     def is_broken(self) -> bool:
@@ -54,7 +54,9 @@ class LiveGuard(Guard):
 
     def blame(self, stage: Stage, problem: str) -> None:
         stand_in = "Its streams are silent" if stage.streams else "It is passed over"
-        self._tell(stage, f"the plugin '{stage.name}' {problem}. {stand_in} while it fails.")
+        self._tell(
+            (stage.name, FAILS), f"the plugin '{stage.name}' {problem}. {stand_in} while it fails."
+        )
         with suppress(Exception):
             stage.reset()
         if stage.streams:
@@ -85,12 +87,12 @@ class LiveGuard(Guard):
         self._stalls[stage] += 1
         if self._stalls[stage] == _STALLS_WORTH_NAMING:
             self._tell(
-                stage,
+                (stage.name, STALLS),
                 f"the plugin '{stage.name}' keeps stalling, lately for {1000 * took_s:.0f} ms. "
                 "Raise audio.buffer_ms above that, or take it out of the chain.",
             )
 
-    def _tell(self, stage: Stage, fault: str) -> None:
-        if stage not in self._told:
-            self._told.add(stage)
-            self.faults[stage.name] = fault
+    def _tell(self, topic: tuple[str, str], fault: str) -> None:
+        if topic not in self._told:
+            self._told.add(topic)
+            self.faults[topic] = fault

@@ -11,6 +11,7 @@ from stream_asa.errors import UserError
 Direction = Literal["input", "output"]
 
 _MAX_WATCHED_INPUTS = 31
+_MME_NAME_LENGTH = 31
 _PORT_NUMBERS = re.compile(r"\(hw:\d+,|\b\d+- ")  # ALSA's and Windows', which a replug changes
 
 
@@ -37,6 +38,9 @@ class Device:
             "ALSA" in self.host_api and "hw:" not in self.name and self.outputs + self.inputs >= 32
         )
 
+    def is_on(self, host_api: str) -> bool:
+        return host_api in self.host_api
+
     def channels(self, direction: Direction) -> int:
         return self.inputs if direction == "input" else self.outputs
 
@@ -60,8 +64,12 @@ def list_devices(afresh: bool = False) -> list[Device]:
     """PortAudio looks for devices only as it starts. `afresh` needs every stream to be closed."""
     sounddevice = portaudio()
     if afresh:
-        sounddevice._terminate()
-        sounddevice._initialize()
+        if sounddevice._initialized:
+            sounddevice._terminate()
+        try:
+            sounddevice._initialize()
+        except sounddevice.PortAudioError as error:
+            raise UserError(f"PortAudio did not start: {error}. Check the audio server.") from None
     apis = sounddevice.query_hostapis()
     directions: tuple[Direction, ...] = ("input", "output")
     return [
@@ -90,8 +98,26 @@ def choose_pair(
     pairs = [(i, o) for i in inputs for o in outputs if i.host_api == o.host_api]
     if not pairs:
         pairs = [(i, o) for i in inputs for o in outputs]
-    one, other = min(pairs, key=lambda pair: -sum(device.on_default_api for device in pair))
-    return _only(inputs, one.host_api, input_name), _only(outputs, other.host_api, output_name)
+    # Windows' default, MME, buffers 90 ms each way.
+    one, other = max(pairs, key=lambda p: sum(2 * d.is_on("WASAPI") + d.on_default_api for d in p))
+    microphone = _only(inputs, one.host_api, input_name)
+    output = _only(outputs, other.host_api, output_name)
+    if microphone.is_on("ASIO") and output.is_on("ASIO") and microphone != output:
+        named = microphone if output_name is None else output
+        if None not in (input_name, output_name) or not (named.inputs and named.outputs):
+            raise UserError(
+                f'ASIO can open only one driver, not "{microphone.name}" and "{output.name}". '
+                "Name the same one for --input and --output."
+            )
+        return named, named
+    return microphone, output
+
+
+def _is_replugged(device: Device, lost: Device) -> bool:
+    names = [_PORT_NUMBERS.sub("", each.name) for each in (device, lost)]
+    is_cut = device.is_on("MME") and len(device.name) == len(lost.name) == _MME_NAME_LENGTH
+    length = min(map(len, names)) if is_cut else None
+    return device.host_api == lost.host_api and names[0][:length] == names[1][:length]
 
 
 def find_again(
@@ -101,10 +127,7 @@ def find_again(
     able = [device for device in devices if device.channels(direction)]
     known = {device.label for device in others}
     found = [device for device in able if device.label == lost.label] or [
-        device
-        for device in able
-        if _PORT_NUMBERS.sub("", device.label) == _PORT_NUMBERS.sub("", lost.label)
-        and device.label not in known
+        device for device in able if _is_replugged(device, lost) and device.label not in known
     ]
     if not found:
         raise UserError(f'"{lost.name}" is not there')
@@ -165,6 +188,8 @@ def outputs_to_open(device: Device, routes: Mapping[str, Route], spare: int = 0)
     """
     needed = output_count(routes)
     if needed <= device.outputs:
+        if device.is_on("WASAPI"):  # with fewer, Windows would take them for another layout
+            return device.outputs
         return max(needed, min(spare, 2 if device.is_plug else spare, device.outputs))
     if needed == 2 and all(route.to in ([], [1, 2]) for route in routes.values()):
         return 1

@@ -22,19 +22,21 @@ _BAND = 0.92
 _GAIN_PER_S, _SMOOTHING_S, _MAX_CORRECTION = 0.15, 1.0, 0.005
 
 _RATIO, _RATE, _ASKED, _TABLE, _REACH, _OUT_BLOCK, _POSITION, _ERROR, _DRIFT, _TARGET = range(10)
-_STALLED_AT, _SLOTS = 10, 11
+_STALLED_AT, _IS_LOCKED, _SLOTS = range(10, 13)
 
 
 class Drift:
     """What `play` needs beside the rings."""
 
-    def __init__(self, rings: Rings, input_hz: int, output_hz: int) -> None:
+    def __init__(self, rings: Rings, input_hz: int, output_hz: int, is_one_clock: bool) -> None:
+        """If it seems to be one clock, samples pass untouched until a drift shows."""
         ratio = input_hz / output_hz
         reach = math.ceil(_TAPS / 2 * max(ratio, 1))
         distances = np.arange(1 - reach, reach + 1) - np.arange(_PHASES + 1)[:, None] / _PHASES
-        self._table = windowed_sinc(distances, reach, _BAND / max(ratio, 1))
+        self._table = windowed_sinc(distances, reach, 1 if is_one_clock else _BAND / max(ratio, 1))
         self._state = state = np.zeros(_SLOTS)
         state[[_RATIO, _RATE, _REACH]] = ratio, input_hz, reach
+        state[_IS_LOCKED] = is_one_clock
         state[_ASKED] = rings.header[ring.DELAY]
         state.view(np.int64)[_TABLE] = self._table.ctypes.data
         rings.header[ring.DRIFT] = state.ctypes.data
@@ -45,7 +47,7 @@ def _steer(header: Ints, state: Doubles, frames: int, captured: int) -> tuple[fl
     """Returns the step from one output sample to the next, and whether it had to jump."""
     block, span = header[ring.BLOCK], frames * state[_RATIO]
     state[_OUT_BLOCK] = max(state[_OUT_BLOCK], span)
-    target = max(state[_ASKED], block) + block / 2 + state[_OUT_BLOCK] + state[_REACH]
+    target = np.ceil(max(state[_ASKED], block) + block / 2 + state[_OUT_BLOCK] + state[_REACH])
     error = captured - state[_POSITION] - target
     has_jumped = target != state[_TARGET] or abs(error) > target
     if has_jumped:  # at the start, or after a device has stalled
@@ -53,6 +55,9 @@ def _steer(header: Ints, state: Doubles, frames: int, captured: int) -> tuple[fl
         header[ring.DELAY] = round(target)
     elapsed_s = span / state[_RATE]
     state[_ERROR] += min(elapsed_s / _SMOOTHING_S, 1) * (error / state[_RATE] - state[_ERROR])
+    if state[_IS_LOCKED] and abs(state[_ERROR]) * state[_RATE] < target / 2:
+        return 1.0, has_jumped
+    state[_IS_LOCKED] = False
     drift = state[_DRIFT] + _GAIN_PER_S**2 / 4 * elapsed_s * state[_ERROR]
     state[_DRIFT] = min(max(drift, -_MAX_CORRECTION), _MAX_CORRECTION)
     correction = min(max(drift + _GAIN_PER_S * state[_ERROR], -_MAX_CORRECTION), _MAX_CORRECTION)
@@ -97,6 +102,7 @@ def play(input_: Any, output: Any, count: int, time: Any, flags: int, shared: An
             played[i, channel] = min(max(played[i, channel], -1), 1)
         is_late = (has_jumped and i == 0) or not ready
         conceal(header, played[i], is_late and has_begun and first >= 0)
+        header[ring.PRESENCE] *= ready and has_begun
         state[_POSITION] += step
     if captured == state[_STALLED_AT]:
         state[_TARGET] = 0  # so that it starts afresh with the input

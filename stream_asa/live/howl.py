@@ -27,7 +27,7 @@ _PORTABLE_CHASSIS = ("8", "9", "10", "14", "30", "31", "32")  # SMBIOS: laptops 
 
 
 def would_howl(microphone: Device, output: Device, devices: Sequence[Device]) -> bool:
-    if "JACK" in microphone.host_api:  # its `system` says nothing of what is connected
+    if microphone.is_on("JACK"):  # its `system` says nothing of what is connected
         return False
     heard = _real_name(microphone, "source", devices)
     played = _real_name(output, "sink", devices)

@@ -112,6 +112,9 @@ class Chunk:
     played: Floats | None = None
 
 
+FAILS, STALLS = "fails", "stalls"
+
+
 @dataclass
 class Report:
     """What a chain has found since its last report."""
@@ -122,8 +125,8 @@ class Report:
     """Only in its last."""
     firing: Firing | None = None
     notices: list[str] = field(default_factory=list)
-    faults: dict[str, str] = field(default_factory=dict)
-    """By plugin."""
+    faults: dict[tuple[str, str], str] = field(default_factory=dict)
+    """By plugin, and whether it `FAILS` or `STALLS`."""
     is_broken: bool = False
     """A plugin with streams keeps failing."""
     origin: int = 0
@@ -154,6 +157,8 @@ class Build:
     """Places in the chain of plugins that are not to be run."""
     marker: Path
     """One byte, in which it keeps the place of the plugin that is running, plus one."""
+    engine_id: int
+    """On Windows a process's parent may be only a launcher."""
 
 
 @dataclass(frozen=True)

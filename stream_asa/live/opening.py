@@ -28,9 +28,13 @@ def corrects_drift(audio: AudioSettings, pairing: Pairing) -> bool:
     one, other = pairing.microphone, pairing.output
     if one.host_api != other.host_api:
         return True
+    if one.is_on("ASIO"):  # it allows one stream only
+        return False
     if audio.drift_correction is not None:
         return audio.drift_correction
-    return one.index != other.index and "JACK" not in one.host_api  # JACK has one clock for all
+    if one.is_plug and audio.buffer_ms:  # through a sound server, a duplex stream's thread spins
+        return True
+    return one.index != other.index and not one.is_on("JACK")  # JACK has one clock for all
 
 
 def start(launch: Launch, pairing: Pairing, processor: Processor) -> Transport:

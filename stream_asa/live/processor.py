@@ -28,6 +28,7 @@ class Strand:
         self.latency_samples = total_samples(chain.built.delay_items)
         self.peaks = np.zeros(len(chain.streams), np.float32)
         self.frames = 0
+        self.faults: dict[tuple[str, str], str] = {}
         self.mixer: Mixer | None = None
         self.gate = Gate(rate_hz, 0)
 
@@ -96,10 +97,10 @@ class Processor:
         strand.gate.process(streams, not strand.chain.is_dead)
         if report:
             report.origin = self.position - strand.frames
+            strand.faults |= report.faults
             if is_first:
+                report.faults = dict(strand.faults)  # with those from before it was on the air
                 self.reports.append(report)
-            elif report.faults:
-                self.reports.append(Report(faults=report.faults))
         strand.frames += len(heard)
         raise_peaks(streams, strand.peaks)
         if strand.mixer is None:

@@ -33,7 +33,7 @@ class RemoteChain:
         self._marker.write(b"\0")
         self._lock, self._is_closed = threading.Lock(), False
         self._process = spawn("stream_asa.live.chain_process")
-        build = Build(plan.chain, rate_hz, benched, self._marker_path)
+        build = Build(plan.chain, rate_hz, benched, self._marker_path, os.getpid())
         threading.Thread(target=self._build, args=[build], daemon=True).start()
 
     def process(self, block: Floats) -> tuple[Floats | None, Report | None]:

@@ -5,12 +5,13 @@ import numpy as np
 from stream_asa.child import Send
 from stream_asa.dsp.arrays import Floats
 from stream_asa.engine.mixer import RAMP_S
-from stream_asa.live.messages import Plan, Prepared, Report
+from stream_asa.live.messages import FAILS, Plan, Prepared, Report
 from stream_asa.live.processor import Part, Processor, Strand
 from stream_asa.live.remote_chain import RemoteChain
 
 _SETTLE_S = 0.25  # a new chain listens for this long before it is heard
 _HANG_S = 1.0
+_STANDBY_HANG_S = 0.25  # it holds up the chain that plays
 _RETRY_S = 2.0
 _MAX_RENEWALS = 2  # of a chain whose plugin fails without dying
 
@@ -127,14 +128,16 @@ class Switcher:
         call, waited_s = self._open_calls.get(chain, (0, 0.0))
         waited_s = waited_s + elapsed_s if 0 != call == chain.open_call else 0.0
         self._open_calls[chain] = chain.open_call, waited_s
-        if waited_s > _HANG_S:
+        if waited_s > (_HANG_S if chain is self.playing.chain else _STANDBY_HANG_S):
             chain.kill()
 
     def _tend_next(self) -> None:
         standby = self._next
         if standby and not standby.is_announced:
             problem = _last_words(standby.chain) if standby.chain.is_dead else standby.chain.problem
-            if problem:
+            faults = dict(standby.strand.faults) if standby.strand else {}
+            failure = next((text for (_, kind), text in faults.items() if kind == FAILS), None)
+            if problem := problem or (failure and failure.rpartition(". ")[0] + "."):
                 self.prepare(None, self._next_number)
             if problem or standby.is_ready(self._rate_hz):
                 standby.is_announced = True

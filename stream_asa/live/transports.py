@@ -11,7 +11,7 @@ from typing import Any
 
 from stream_asa.dsp.arrays import Floats
 from stream_asa.live import drift
-from stream_asa.live.devices import portaudio
+from stream_asa.live.devices import Device, portaudio
 from stream_asa.live.messages import Counters, Pairing
 from stream_asa.live.priority import real_time_for_new_threads
 from stream_asa.live.processor import Processor
@@ -71,8 +71,11 @@ class Transport(ABC):
         self._worker = threading.Thread(target=work, name="worker", daemon=True)
 
 
-def _options(latency: float | str) -> dict[str, Any]:
+def _options(device: Device, latency: float | str) -> dict[str, Any]:
+    # Otherwise WASAPI takes only the rate and the channels of the system's mixer.
+    converts = portaudio().WasapiSettings(auto_convert=True) if device.is_on("WASAPI") else None
     return {
+        "extra_settings": converts,
         "dtype": "float32",
         "blocksize": 0,  # any other value makes PortAudio add a block of delay
         "latency": latency,
@@ -81,7 +84,7 @@ def _options(latency: float | str) -> dict[str, Any]:
 
 
 def _duplex_options(processor: Processor, pairing: Pairing, latency: float | str) -> dict[str, Any]:
-    return _options(latency) | {
+    return _options(pairing.output, latency) | {
         "device": (pairing.microphone.index, pairing.output.index),
         "channels": (processor.inputs, processor.outputs),
         "samplerate": pairing.rate_hz,
@@ -148,20 +151,22 @@ class Buffered(_Ringed):
 
 
 class Bridged(_Ringed):
-    """Two devices, each on its own clock and at its own rate."""
+    """A stream for the input and one for the output, each on its own clock and at its own rate."""
 
     def __init__(
         self, processor: Processor, pairing: Pairing, latency: float | str, delay_samples: int
     ) -> None:
         super().__init__(processor, delay_samples)
         microphone, output = pairing.microphone, pairing.output
-        self._drift = drift.Drift(self._rings, pairing.rate_hz, output.rate_hz)
+        is_one_clock = microphone == output and microphone.is_plug
+        output_hz = pairing.rate_hz if microphone == output else output.rate_hz
+        self._drift = drift.Drift(self._rings, pairing.rate_hz, output_hz, is_one_clock)
         for kind, callback, device, channels, rate_hz in (
             ("input", drift.record, microphone, processor.inputs, pairing.rate_hz),
-            ("output", drift.play, output, processor.outputs, output.rate_hz),
+            ("output", drift.play, output, processor.outputs, output_hz),
         ):
             own = {"device": device.index, "channels": channels, "samplerate": rate_hz}
-            self._open(kind, callback, _options(latency) | own)
+            self._open(kind, callback, _options(device, latency) | own)
 
 
 class Looped(Transport):

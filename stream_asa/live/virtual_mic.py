@@ -68,9 +68,13 @@ class VirtualMicrophones:
                 "load-module",
                 "module-pipe-source",
                 f"source_name={name} file='{pipe}' format=float32le rate={rate_hz} channels=1",
-                f"channel_map=mono source_properties=device.description={name}",
+                f'channel_map=mono source_properties="device.description={name} priority.session=1"',
             )
         self._rate_hz = rate_hz
+
+    def is_the_default(self) -> bool:
+        chosen = os.environ.get("PULSE_SOURCE") or self._ask("get-default-source").strip()
+        return chosen in map(source_name, self._streams)
 
     def close(self) -> None:
         with suppress(UserError):
@@ -110,15 +114,22 @@ class Feed:
     def __init__(self, path: Path) -> None:
         self._path, self._descriptor = path, -1
         self._least_bytes, self._written_bytes = 0, _WINDOW_BYTES
+        self._left_bytes = self._unread_for = 0
 
     def write(self, samples: Floats) -> None:
         if self._written_bytes >= _WINDOW_BYTES:
             self._tidy()
         self._written_bytes += samples.nbytes
         if self._descriptor >= 0:
-            self._least_bytes = min(self._least_bytes, self._backlog_bytes())
+            backlog = self._backlog_bytes()
+            self._least_bytes = min(self._least_bytes, backlog)
+            self._unread_for = (self._unread_for + samples.nbytes) * (backlog >= self._left_bytes)
             with suppress(BlockingIOError):
-                os.write(self._descriptor, samples.tobytes())
+                # While nothing records, the server reads nothing. It must not start on old sound.
+                if self._unread_for > _WINDOW_BYTES and backlog > _KEPT_BYTES:
+                    backlog -= len(os.read(self._descriptor, backlog - _KEPT_BYTES))
+                backlog += os.write(self._descriptor, samples.tobytes())
+            self._left_bytes = backlog
 
     def _backlog_bytes(self) -> int:
         assert sys.platform != "win32"

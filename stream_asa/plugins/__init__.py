@@ -4,7 +4,8 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
 from stream_asa.engine.guard import described
-from stream_asa.engine.plugin import AudioPlugin, Plugin, Stage
+from stream_asa.engine.plugin import AudioPlugin, Plugin, PluginSettings, Stage
+from stream_asa.engine.settings import declarations
 from stream_asa.errors import UserError, choices
 from stream_asa.plugins.detector.plugin import Detector
 from stream_asa.plugins.onnx_model.plugin import OnnxModel
@@ -39,8 +40,11 @@ def find(name: str) -> type[Stage]:
     advice = f"Mend or reinstall its package{f', {point.dist.name}' if point.dist else ''}."
     try:
         found = point.load()
+        if isinstance(found, type) and issubclass(found, Plugin | AudioPlugin):
+            if not issubclass(found.settings_type, PluginSettings):
+                raise TypeError("its settings_type is not a subclass of PluginSettings")
+            declarations(found.settings_type)
+            return found
     except (Exception, SystemExit) as error:
         raise UserError(f"importing the plugin '{name}' {described(error)}. {advice}") from None
-    if not (isinstance(found, type) and issubclass(found, Plugin | AudioPlugin)):
-        raise UserError(f"'{name}' is {point.value}, which is no kind of plugin. {advice}")
-    return found
+    raise UserError(f"'{name}' is {point.value}, which is no kind of plugin. {advice}")

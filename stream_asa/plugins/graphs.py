@@ -23,7 +23,7 @@ def _session(path: Path, _modified_ns: int) -> Session:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.log_severity_level = 4  # faults come as exceptions
-    # By path, so that a graph's external weights are confined to its own folder.
+    # By path, so that onnxruntime (from 1.24) confines external weights to the graph's folder.
     return Session(path, options, providers=["CPUExecutionProvider"])
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from stream_asa import plugins
 from stream_asa.documents.document import Document, Key
 from stream_asa.documents.validation import validate
+from stream_asa.engine.layout import Layout, arrange
 from stream_asa.engine.settings import Settings, declarations
 from stream_asa.errors import UserError, choices
 from stream_asa.presets import overrides, sources
@@ -25,34 +26,37 @@ def resolve(document: Document, assignments: Iterable[str] = ()) -> Preset:
     later = []
     for line in assignments:  # the chain comes first, since it decides which routes there are
         with suppress(UserError):
-            former.update(_streams(document))
+            former.update(_layout(document).streams)
         later += [] if overrides.apply_to_chain(document, line) else [line]
-    streams = _streams(document)
+    layout = _layout(document)
     if document.tree.get("routes") is None:
         # Spelled out now, so that setting one route leaves the others in place.
-        document.tree["routes"] = {stream: {} for stream in streams}
+        document.tree["routes"] = {stream: {} for stream in layout.streams}
     for line in later:
         overrides.apply(document, line)
-    preset = _validate(document, document.tree | {"routes": _routes(document, streams, former)})
+    preset = _validate(document, document.tree | {"routes": _routes(document, layout, former)})
     _check_controls(document, preset)
     return _with_programs_located(document, preset)
 
 
 def load_programs(preset: Preset) -> dict[int, Preset]:
-    try:
-        return {number: load(name) for number, name in preset.midi.programs.items()}
-    except UserError as error:
-        raise UserError(f"midi.programs: {error}") from None
+    programs = {}
+    for number, name in preset.midi.programs.items():
+        try:
+            programs[number] = load(name)
+        except UserError as error:
+            raise UserError(f"midi.programs.{number}: {error}") from None
+    return programs
 
 
-def _streams(document: Document) -> tuple[str, ...]:
+def _layout(document: Document) -> Layout:
     """Checks the chain, after filling in the default one."""
     if document.tree.get("chain") is None:
         document.tree["chain"] = [{"plugin": "detector"}]
     _resolve_paths(document)
     chain_only = _validate(document, {"chain": document.tree["chain"]})
     try:
-        return chain_only.streams()
+        return arrange(chain_only.plugins())
     except UserError as error:
         raise document.error(("chain",), str(error)) from None
 
@@ -81,9 +85,9 @@ def _resolve_paths(document: Document) -> None:
                 entry[name] = os.path.abspath(document.path(("chain", number, name), text))
 
 
-def _routes(document: Document, streams: tuple[str, ...], former: set[str]) -> Any:
+def _routes(document: Document, layout: Layout, former: set[str]) -> Any:
     """The routes in stream order. One that names no output gets its stream's number."""
-    routes = document.tree["routes"]
+    routes, streams = document.tree["routes"], layout.streams
     if not isinstance(routes, dict):
         return routes
     # Routes lapse if they were written for another chain: in a base, or before a `--set`.
@@ -98,7 +102,7 @@ def _routes(document: Document, streams: tuple[str, ...], former: set[str]) -> A
         if name not in streams and name not in lapsed:
             raise document.error(("routes", name), f"no such stream. {choices(name, streams)}")
     if lapsed:
-        routes = dict.fromkeys(streams) | routes
+        routes = _handed_down(routes, layout)
     return {
         name: {"to": [number]} | (routes[name] or {})
         if isinstance(routes[name], dict | None)
@@ -106,6 +110,16 @@ def _routes(document: Document, streams: tuple[str, ...], former: set[str]) -> A
         for number, name in enumerate(streams, 1)
         if name in routes
     }
+
+
+def _handed_down(routes: dict[str, Any], layout: Layout) -> dict[str, Any]:
+    """The parts of a split stream get its route. Other new streams get a number only if no route
+    is left, since what a model removes must not turn up beside what it keeps."""
+    routes = dict(routes)
+    for section in layout.sections:
+        if (split := section.stages[0].settings.split) in routes:
+            routes = dict.fromkeys(section.streams, routes[split]) | routes
+    return routes if routes.keys() & set(layout.streams) else dict.fromkeys(layout.streams)
 
 
 def _check_controls(document: Document, preset: Preset) -> None:
@@ -129,10 +143,12 @@ def _check_controls(document: Document, preset: Preset) -> None:
 
 
 def _with_programs_located(document: Document, preset: Preset) -> Preset:
-    def located(name: str) -> str:
-        path = document.path(("midi", "programs"), name)
-        is_name = sources.locate(name, path) != path
-        return name if is_name else os.path.abspath(path)
-
-    programs = {number: located(name) for number, name in preset.midi.programs.items()}
+    written = (document.tree.get("midi") or {}).get("programs") or ()
+    keys = range(len(written)) if isinstance(written, list) else list(written)
+    if len(keys) > len(preset.midi.programs):
+        raise document.error(("midi", "programs"), "a number is given twice. Remove one.")
+    programs = {}
+    for key, (number, name) in zip(keys, preset.midi.programs.items(), strict=True):
+        path = document.path(("midi", "programs", key), name)
+        programs[number] = name if sources.locate(name, path) != path else os.path.abspath(path)
     return preset.model_copy(update={"midi": preset.midi.model_copy(update={"programs": programs})})

@@ -1,7 +1,7 @@
 """The `midi` section of a preset."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -67,6 +67,11 @@ class Control(Settings):
     def label(self) -> str:
         return f"CC {self.cc}" if self.note is None else f"Note {self.note}"
 
+    def written(self) -> dict[str, Any]:
+        """As a person would write it."""
+        fields = self.model_dump(mode="json", exclude_defaults=True)
+        return fields | {"target": self.target[0] if len(self.target) == 1 else self.target}
+
     def displaces(self, other: "Control") -> bool:
         """Whether learning this one ends that one: it is the same knob, or for the same target."""
         is_same = self.address[:2] == other.address[:2] and other.channel in (None, self.channel)
@@ -76,7 +81,7 @@ class Control(Settings):
 class MidiSettings(Settings):
     port: str | None = None
     """Part of an input port's name; else a virtual port named stream-asa."""
-    channel: int | None = parameter(None, "The only one listened to; else all.", low=1, high=16)
+    channel: int | None = parameter(None, "For controls that name none; else all.", low=1, high=16)
     controls: Annotated[
         list[Control], BeforeValidator(lambda given: given or []), Field(max_length=1024)
     ] = Field(default_factory=list)

@@ -21,9 +21,7 @@ class NameTakenError(UserError):
 def as_yaml(preset: Preset, allow_unicode: bool = True) -> str:
     tree = preset.model_dump(mode="json")
     tree["midi"]["programs"] = preset.midi.programs
-    tree["midi"]["controls"] = [
-        control.model_dump(mode="json", exclude_defaults=True) for control in preset.midi.controls
-    ]
+    tree["midi"]["controls"] = [control.written() for control in preset.midi.controls]
     return yaml.safe_dump(
         tree, sort_keys=False, allow_unicode=allow_unicode, default_flow_style=None, width=100
     )
@@ -38,11 +36,11 @@ def save(preset: Preset, name: str, replace: bool = False) -> Path:
     path = user_folder() / f"{name}.yaml"
     if os.path.lexists(path) and not replace:
         raise NameTakenError(f"{path} exists. Choose another name.")
-    write_whole(path, as_yaml(preset).encode())
+    _write_whole(path, as_yaml(preset).encode())
     return path
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def _write_whole(path: Path, content: bytes) -> None:
     """A reader sees the old file or the new one, never a part."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

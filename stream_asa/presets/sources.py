@@ -1,6 +1,7 @@
 """Finds and reads preset files, following `extends`."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -43,18 +44,19 @@ def find(preset: str | Path) -> Path:
 
 
 def read(preset: str | Path) -> Document:
-    return _read(find(preset), "", 0)
+    return _read(find(preset), "", [])
 
 
 def files(preset: str) -> list[Path]:
-    """Its own and those that it extends, as far as they can be told."""
-    try:
-        return read(preset).files
-    except UserError:
-        return [find(preset)]
+    """Its own and those that it extends, as far as the first that is missing or faulty."""
+    tried: list[Path] = []
+    with suppress(UserError):
+        _read(find(preset), "", tried)
+    return tried
 
 
-def _read(path: Path, asked_at: str, depth: int) -> Document:
+def _read(path: Path, asked_at: str, tried: list[Path]) -> Document:
+    tried.append(path)
     advice = f"Give a YAML file or a preset's name. {choices(path.name, named())}"
     document = read_document(path, "preset", advice, asked_at)
     base = document.tree.pop("extends", None)
@@ -62,10 +64,10 @@ def _read(path: Path, asked_at: str, depth: int) -> Document:
         return document
     if not isinstance(base, str):
         raise document.error(("extends",), "give one preset's name or one path.")
-    if depth == _MAX_EXTENDS:
+    if len(tried) > _MAX_EXTENDS:
         raise document.error(
             ("extends",), f"presets extend each other in a circle, or over {_MAX_EXTENDS} deep."
         )
     asked_at = f"{document.origin(('extends',))}: extends: "
     base_path = locate(base, document.path(("extends",), base))
-    return document.over(_read(base_path, asked_at, depth + 1))
+    return document.over(_read(base_path, asked_at, tried))

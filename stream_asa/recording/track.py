@@ -10,7 +10,7 @@ from stream_asa.dsp.arrays import Floats
 
 MAX_RIFF_BYTES = 2**32 - 1
 _SAMPLE_BYTES = 4
-_HEADER = struct.Struct("<4sI4s 4sIQQQI 4sIHHIIHH 4sI")
+_HEADER = struct.Struct("<4sI4s 4sIQQQI 4sIHHIIHHH 4sI")
 _IEEE_FLOAT = 3
 
 
@@ -50,7 +50,7 @@ class Track:
             _HEADER.pack(
                 *(form, riff_size, b"WAVE"),
                 *(spare, 28, *sizes, self.frames, 0),
-                *(b"fmt ", 16, *layout),
+                *(b"fmt ", 18, *layout, 0),
                 *(b"data", data_size),
             )
         )

@@ -71,7 +71,7 @@ def test_the_page_midi_and_the_file_share_one_state_and_change_the_audio(
     expect(page.get_by_role("alert")).to_contain_text("Now move a knob")
     pad.send([0xB0, 9, 126], [0xB0, 9, 127])
     running.says("CC 9 now drives routes.b.gain_db")
-    page.keyboard.press("Escape")
+    expect(page.get_by_role("alert")).to_be_hidden()
     expect(page.get_by_label("b gain")).to_have_value("0")
     pad.send([0xB0, 9, 127], [0xB0, 9, 91])
     expect(page.get_by_label("b gain")).to_have_value("-17")
@@ -84,7 +84,7 @@ def test_the_page_midi_and_the_file_share_one_state_and_change_the_audio(
     running.says("Saved the live settings")
     saved = yaml.safe_load((user_folder / "tonight.yaml").read_text())
     assert (saved["routes"]["a"]["gain_db"], saved["chain"][0]["part"]) == (-20, 0.75)
-    assert saved["midi"]["controls"] == [{"cc": 9, "channel": 1, "target": ["routes.b.gain_db"]}]
+    assert saved["midi"]["controls"] == [{"cc": 9, "channel": 1, "target": "routes.b.gain_db"}]
 
 
 def test_a_name_stays_text_and_a_lost_engine_is_shown(server, run, preset, visit):

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import soundfile
 
@@ -103,6 +104,7 @@ def test_the_virtual_microphone_gives_the_voice_and_outlasts_a_restart_of_the_se
     pipewire, run, parts, mix
 ):
     running = run(pipewire, *ON_PULSE, "--virtual-mic", "voice", settings=ROOMY).playing()
+    wait_for(pipewire.microphones)
     span = slice(RATE, 4 * RATE)
     assert np.median(gains_db(pipewire.hear(mix[span]), parts["voice"][span], mix[span])) > 4
 
@@ -118,10 +120,24 @@ def test_the_virtual_microphone_gives_the_voice_and_outlasts_a_restart_of_the_se
 
 def test_a_start_after_a_crash_clears_what_was_left(pipewire, run):
     crashed = run(pipewire, *ON_PULSE, "--virtual-mic", "voice", settings=ROOMY).playing()
+    wait_for(pipewire.microphones)
     crashed.process.kill()
     crashed.process.wait()
     assert pipewire.microphones() == 1
     running = run(pipewire, *ON_PULSE, "--virtual-mic", "voice", settings=ROOMY).playing()
-    assert (pipewire.microphones(), "error" in running.stderr) == (1, False)
+    wait_for(lambda: f"mic-{running.process.pid}-" in pipewire.pactl("list", "short", "modules"))
+    assert (pipewire.microphones(), "already" in running.stderr) == (1, False)
     assert running.ctrl_c() == 0
     assert pipewire.microphones() == len(list(pipewire.folder.glob("stream-asa-mic*"))) == 0
+
+
+def test_on_a_silent_input_no_thread_spins(pipewire, run):
+    running = run(pipewire, *ON_PULSE).playing()
+    processes = psutil.Process(running.process.pid), running.engine(), running.chain()
+
+    def busy_s():
+        return np.array([sum(process.cpu_times()[:2]) for process in processes])
+
+    before_s = busy_s()
+    time.sleep(2)
+    assert (busy_s() - before_s).max() < 1  # a thread that spins takes it all

@@ -66,6 +66,22 @@ class Scale:
             return round(number)
         return (declared.choices or (False, True))[round(number)]
 
+    def stepped(self, value: Any, by: float) -> Any:
+        """A value outside the range moves only towards it, a step at a time."""
+        (start, end), travel = self.ends, self.travel(value)
+        is_off = value is None or (self._is_fader and value == self.declared.low)
+        if (
+            self.declared.kind not in ("number", "integer")
+            or is_off
+            or (value - start) * (value - end) <= 0
+        ):
+            return self.value(travel + by)
+        moved = value + by * (end - start) * (by * (travel - 0.5) < 0)
+        moved = (
+            max(moved, min(start, end)) if value > max(start, end) else min(moved, max(start, end))
+        )
+        return round(moved) if self.declared.kind == "integer" else moved
+
     def travel(self, value: Any) -> float:
         (start, end), choices = self.ends, self.declared.choices
         number = choices.index(value) if choices else min(start, end) if value is None else value
@@ -83,6 +99,7 @@ class Binding:
         self._coarse: int | None = None
         self._fine: int | None = None
         self._shown: list[list[int]] = []
+        self.is_held = False
 
     def hears(self, message: Message) -> bool:
         control = self.control
@@ -97,6 +114,7 @@ class Binding:
         mode, self._reply_channel = self.control.behaviour, message.channel
         if mode in BUTTON_MODES:
             is_down = message.value >= (1 if self.control.cc is None else 64)
+            self.is_held = is_down and mode == "momentary"
             self._shown = []  # many pads light themselves while they are held
             if mode == "momentary":
                 put(scale.value(is_down))
@@ -106,7 +124,7 @@ class Binding:
             step, (start, end) = self.control.step, scale.ends
             each = step / abs(end - start) if step else max(_NEAR, scale.notch)
             if clicks := _clicks(mode, message.value):
-                put(scale.value(scale.travel(now) + clicks * each))
+                put(scale.stepped(now, clicks * each))
         elif (travel := self._position(message)) is not None:
             before, self._travel = self._travel, travel
             if self._has_hold(scale, now, travel if before is None else before, travel):

@@ -2,14 +2,18 @@
 
 import re
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from stream_asa.control.loop import Tell
 from stream_asa.errors import UserError
 
 NAME = "stream-asa"
+_POLL_S = 0.002
+_abandoned: list[Any] = []
 
 
 def _rtmidi() -> Any:
@@ -35,10 +39,17 @@ def _clients(is_input: bool) -> list[Any]:
 
 def list_ports(is_input: bool) -> list[str]:
     clients = _clients(is_input)
-    names = [name for client in clients for name in client.get_ports()]
+    names = [name for client in clients for name in _names(client)]
     for client in clients:
         client.delete()
     return names
+
+
+def _names(client: Any) -> list[str]:
+    while True:
+        with suppress(_rtmidi().InvalidPortError):  # one was unplugged as they were counted
+            # RtMidi gives UTF-8 everywhere, which python-rtmidi does not assume.
+            return list(client.get_ports(encoding="utf-8"))
 
 
 def _without_numbers(name: str) -> str:
@@ -52,7 +63,7 @@ class Port:
     def __init__(
         self,
         wanted: str | None,
-        tell: Callable[[str, str], None],
+        tell: Tell,
         on_message: Callable[[Sequence[int]], None] | None = None,
     ) -> None:
         self._wanted, self._tell, self._on_message = wanted, tell, on_message
@@ -61,6 +72,8 @@ class Port:
         self._open: Any = None
         self.name: str | None = None
         self._has_complained = False
+        self._reader: threading.Thread | None = None
+        self._is_done = threading.Event()
         if not self._clients:
             raise UserError("no MIDI system is running. Load ALSA's snd-seq module, or start JACK.")
         if wanted is None:
@@ -73,12 +86,18 @@ class Port:
         listed = [
             (client, index, name)
             for client in self._clients
-            for index, name in enumerate(client.get_ports())
+            for index, name in enumerate(_names(client))
             if name and not name.startswith(NAME)
         ]
         if self._open and self.name not in [name for *_, name in listed]:
             self._tell("warning", f'the {self._what} "{self.name}" has gone. Waiting for it.')
-            self._open.close_port()
+            self._stop_reading()
+            try:
+                self._open.close_port()
+            except _rtmidi().RtMidiError:  # on Windows; closing it again would free memory twice
+                _abandoned.extend(self._clients)
+                self._clients = _clients(self._on_message is not None)
+                listed = []
             self._open, self.name, self._has_complained = None, None, True
         return not self._open and self._connect(listed)
 
@@ -88,8 +107,7 @@ class Port:
                 self._open.send_message(message)
 
     def close(self) -> None:
-        if self._open and self._on_message:
-            self._open.cancel_callback()
+        self._stop_reading()
         for client in self._clients:
             client.delete()  # a JACK server waits for a client that is merely closed
         self._clients, self._open = [], None
@@ -130,7 +148,21 @@ class Port:
 
     def _take(self, client: Any, name: str, open_port: Callable[[], None]) -> None:
         open_port()
-        if on_message := self._on_message:
-            client.set_callback(lambda event, _: on_message(event[0]))
+        if self._on_message:
+            self._is_done.clear()
+            self._reader = threading.Thread(target=self._read, args=[client], daemon=True)
+            self._reader.start()
         self._open, self.name = client, name
         self._tell("info", f'{self._what}: "{name}"')
+
+    def _read(self, client: Any) -> None:
+        """With a callback, closing a port could deadlock: both sides would wait for the GIL."""
+        assert self._on_message
+        while not self._is_done.wait(_POLL_S):
+            while event := client.get_message():
+                self._on_message(event[0])
+
+    def _stop_reading(self) -> None:
+        self._is_done.set()
+        if self._reader:
+            self._reader.join()

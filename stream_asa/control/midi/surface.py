@@ -1,11 +1,10 @@
 """Connects a controller to the desk."""
 
-import time
 from collections.abc import Sequence
 from functools import partial
 
 from stream_asa.control.desk import Desk, Surface
-from stream_asa.control.midi import learning
+from stream_asa.control.midi.learning import Lesson
 from stream_asa.control.midi.mapping import (
     NOTE_OFF,
     NOTE_ON,
@@ -38,8 +37,7 @@ class MidiSurface(Surface):
         self._ticks = 0
         self.learning: str | None = None
         """The target that waits for a control."""
-        self._lesson: list[Message] = []
-        self._lesson_ends_s = 0.0
+        self._lesson = Lesson()
 
     @property
     def port_name(self) -> str | None:
@@ -51,12 +49,13 @@ class MidiSurface(Surface):
             if not self._input:
                 self._opened_for = None
                 self._open_ports()
-        self.learning, self._lesson = target, []
+        self.learning, self._lesson = target, Lesson()
 
     def refresh(self) -> None:
         settings, before = self._desk.playing.preset.midi, self._settings
         self._settings = settings
         if (settings.controls, settings.channel) != (before.controls, before.channel):
+            self._let_go()
             self._bindings = list(bind(settings.controls, settings.channel))
         if self._desk.link.is_playing:
             try:
@@ -81,14 +80,16 @@ class MidiSurface(Surface):
             self.close()  # its clients die with the server
         if self._ticks % _SCAN_TICKS == 0:
             connected = [port.scan() for port in (self._input, self._output) if port]
+            if not self.port_name:
+                self._let_go()
             if any(connected):
                 for binding in self._bindings:
                     binding.forget_controller()
                 self._give_feedback()
-        if self.learning and self._lesson and time.monotonic() > self._lesson_ends_s:
-            target, self.learning = self.learning, None
-            declared = self._desk.playing.targets.find(target)
-            self._desk.assign(control := learning.learn(self._lesson, target, declared))
+        if self.learning and self._lesson.is_over():
+            target, self.learning, setup = self.learning, None, self._desk.playing
+            control = self._lesson.control(target, setup.targets.find(target), setup.preset.midi)
+            self._desk.assign(control)
             self._desk.tell("info", f"{control.label} now drives {target}. Save to keep it.")
 
     def close(self) -> None:
@@ -110,17 +111,15 @@ class MidiSurface(Surface):
             self._ticks = -1
 
     def _arrive(self, data: Sequence[int]) -> None:
-        """On the MIDI system's thread."""
+        """On the port's thread."""
         if message := parse(data):
             self._desk.post(partial(self.receive, message))
 
     def receive(self, message: Message) -> None:
         desk = self._desk
         is_ours = self._settings.channel in (None, message.channel)
-        if self.learning and learning.is_telling(message):
-            if not self._lesson:
-                self._lesson_ends_s = time.monotonic() + learning.LISTEN_S
-            self._lesson.append(message)
+        if self.learning and message.kind != PROGRAM_CHANGE:
+            self._lesson.add(message)
         elif message.kind == PROGRAM_CHANGE:
             if is_ours and message.number in self._settings.programs:
                 desk.switch(self._settings.programs[message.number])
@@ -130,6 +129,13 @@ class MidiSurface(Surface):
                     now = desk.value(binding.target)
                     binding.react(message, scale, now, partial(desk.change, binding.target))
             self._give_feedback()
+
+    def _let_go(self) -> None:
+        """A pad that is unplugged or remapped while it is held will never send its release."""
+        for binding in self._bindings:
+            if binding.is_held and (scale := self._scale(binding)):
+                self._desk.change(binding.target, scale.value(0))
+            binding.is_held = False
 
     def _scale(self, binding: Binding) -> Scale | None:
         """None while the preset lacks the target."""

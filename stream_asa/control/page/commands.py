@@ -73,7 +73,10 @@ def carry_out(command: Command | None, desk: Desk, midi: MidiSurface) -> dict[st
             try:
                 desk.save(name, replace)
             except NameTakenError:
-                return {"type": "taken", "name": name}
+                return {"type": "unsaved", "name": name, "problem": None}
+            except UserError as error:
+                desk.tell("error", str(error))
+                return {"type": "unsaved", "name": name, "problem": str(error)}
         case Learn(target=target):
             midi.learn(target)
         case Release():

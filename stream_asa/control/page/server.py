@@ -20,7 +20,7 @@ from stream_asa.control.page.painter import Painter
 from stream_asa.control.page.view import state_of
 from stream_asa.live.messages import Started, Status
 
-_STATIC = Path(__file__).parent / "static"
+_FILES = {path.name: path for path in (Path(__file__).parent / "static").iterdir()}
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _MAX_MESSAGE_BYTES, _MAX_PAGES = 4_096, 16
 _BACKLOG = 12  # frames for a page that does not keep up; older ones are dropped
@@ -123,13 +123,12 @@ class Page(Surface):
         return await handler(request)
 
     async def _serve_file(self, request: web.Request) -> web.Response:
-        path = _STATIC / (request.match_info["file"] or "index.html")
-        if path.suffix not in _TYPES or not path.is_file():
+        path = _FILES.get(request.match_info["file"] or "index.html")
+        if not path:
             raise web.HTTPNotFound
         kind = _TYPES[path.suffix]  # Windows' own table often has scripts as plain text
-        return web.Response(
-            body=path.read_bytes(), content_type=kind, charset="utf-8", headers=_HEADERS
-        )
+        body = path.read_bytes()
+        return web.Response(body=body, content_type=kind, charset="utf-8", headers=_HEADERS)
 
     async def _talk(self, request: web.Request) -> web.WebSocketResponse:
         if len(self._viewers) >= _MAX_PAGES:

@@ -75,6 +75,8 @@ class Description(Settings):
     delay_samples: int | None = parameter(
         None, "How late its output is, for when that cannot be measured.", low=0, high=MAX_WINDOW
     )
+    measure_delay: bool = True
+    """If false, `delay_samples` is taken at its word."""
     streams: list[str] = Field(["voice"], min_length=1)
     stages: list[Graph] = Field(min_length=1, max_length=8)
     """The graphs, in order."""
@@ -90,6 +92,9 @@ def read(path: Path) -> Description:
     found = validate(document, Description, document.tree)
     if found.hop > found.window:
         raise document.error(("hop",), f"found {found.hop}. It cannot exceed the window.")
+    is_tapered = {found.analysis_window, found.synthesis_window} & {"hann", "sqrt_hann", "vorbis"}
+    if is_tapered and found.hop == found.window and found.stages[-1].output.signal != "hop":
+        raise document.error(("hop",), "frames that taper to zero must overlap. Shorten it.")
     given = None
     for number, stage in enumerate(found.stages):
         at, taken = ("stages", number), stage.input.signal

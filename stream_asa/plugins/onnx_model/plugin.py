@@ -8,6 +8,7 @@ from pydantic import PrivateAttr, model_validator
 from stream_asa.dsp.arrays import Floats
 from stream_asa.engine.plugin import AudioPlugin, PluginSettings
 from stream_asa.engine.settings import parameter
+from stream_asa.errors import UserError
 from stream_asa.plugins.onnx_model import description
 
 _measured_delays: dict[str, int | None] = {}
@@ -18,7 +19,7 @@ class OnnxModelSettings(PluginSettings):
         ..., "A shipped description's name, or a YAML file.", path_unless=description.shipped()
     )
     weights: Path | None = parameter(
-        None, "Your copy of the ONNX file, or its folder; else they lie beside the description."
+        None, "Your copy of the ONNX file, or its folder; else that of your description."
     )
     checksum: bool = parameter(True, "Refuse weights other than those that were described.")
 
@@ -27,7 +28,13 @@ class OnnxModelSettings(PluginSettings):
     @model_validator(mode="after")
     def _read_description(self) -> Self:
         self._description = description.read(self._description_path)
+        files = [stage.file for stage in self._description.stages]
+        if self.weights and self.weights.is_file() and len(files) > 1:
+            raise UserError(f"weights is one file. Give the folder of {' and '.join(files)}.")
         return self
+
+    def settings_files(self) -> list[Path]:
+        return [self._description_path]
 
     @property
     def described(self) -> description.Description:
@@ -39,8 +46,8 @@ class OnnxModelSettings(PluginSettings):
 
     def files(self) -> list[Path]:
         stages = self.described.stages
-        if self.weights and self.weights.is_file() and len(stages) == 1:
-            return [self.weights]
+        if self.weights and not self.weights.is_dir():
+            return [self.weights] * len(stages)
         beside = Path() if self.model in description.shipped() else self._description_path.parent
         return [(self.weights or beside) / stage.file.replace("\\", "/") for stage in stages]
 
@@ -73,13 +80,13 @@ class OnnxModel(AudioPlugin):
         ]
         self._pipeline = Pipeline(model, stages)
         key = repr(settings.fixed())
-        if key not in _measured_delays:
+        if model.measure_delay and key not in _measured_delays:
             _measured_delays[key] = measure_delay_samples(model, self._pipeline)
-        measured = _measured_delays[key]
+        measured = _measured_delays.get(key)
         stated = model.window - model.hop if model.delay_samples is None else model.delay_samples
         self.delay_samples = stated if measured is None else measured
         self.remark = (
-            f"its lag could not be measured, and is taken as {stated} samples"
+            f"its lag is not measured, and is taken as {stated} samples"
             if measured is None
             else f"its lag is measured as {measured} samples at {rate_hz} Hz"
             + f", and not the {stated} that its description implies" * (measured != stated)

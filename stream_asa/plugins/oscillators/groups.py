@@ -12,12 +12,13 @@ from stream_asa.plugins.oscillators.links import add_bump, best_pitch, dot, norm
 from stream_asa.plugins.oscillators.state import AXIS, GROUPS, NO_GROUP, PITCHES, PITCHES_HZ
 
 F = np.float32
+_STRANGER, _FIRST_LESSON = 0.3, 0.003  # any pitch is so near to a stream that has carried less
 
 
 @inner_kernel
 def _is_firing(net: Record, c: int) -> bool:
     binder = net.binder
-    is_recent = binder.volley[c] > 0 and binder.steps - binder.fired_at[c] < 1.3 * PERIOD_STEPS
+    is_recent = binder.was_held[c] and binder.steps - binder.fired_at[c] < 1.3 * PERIOD_STEPS
     return bool(binder.stimulus[c] > 0 and is_recent and net.group_of[c] == NO_GROUP)
 
 
@@ -62,15 +63,21 @@ def describe_groups(net: Record, by_comb: bool) -> None:
         if by_comb and net.group_votes[group] > 0:
             add_bump(signature, net.group_hz[group], net.tuning.pitch_spread, 1.0)
         normalise(signature)
+        net.places[group] = 0
+        for i in range(AXIS):
+            net.places[group] += i * signature[i] ** 2
 
 
 @inner_kernel
 def _affinity(net: Record, group: int, stream: int) -> float:
-    tuning, signature, carried = net.tuning, net.signatures[group], net.carried[stream]
-    lasting = dot(signature, net.lasting[stream]) / (carried + 0.01)
+    tuning, carried = net.tuning, net.carried[stream]
+    near = 1 / (1 + ((net.places[group] - net.lasting[stream]) / tuning.lasting_spread) ** 2)
+    near += (_STRANGER - near) * _FIRST_LESSON / (carried + _FIRST_LESSON)
+    gap = abs(net.lasting[0] - net.lasting[1]) / tuning.apart
+    habit = tuning.habit + tuning.solo_habit / (1 + gap**8)
     share = (carried + 1e-3 * (stream == 0)) / (net.carried[0] + net.carried[1] + 1e-3)
-    fit = dot(signature, net.recent[stream]) + tuning.lasting_weight * lasting
-    return float(net.group_votes[group] * (fit + tuning.habit * share))
+    fit = dot(net.signatures[group], net.recent[stream]) + tuning.lasting_weight * near
+    return float(net.group_votes[group] * (fit + habit * share))
 
 
 @inner_kernel
@@ -84,12 +91,15 @@ def follow_groups(net: Record) -> None:
     for stream in range(GROUPS):
         group = stream ^ crossed
         votes = net.votes_now[stream] = net.group_votes[group]
-        quick, slow = F(1 / tuning.recent_hops), F(any_group / tuning.lasting_hops)
+        quick, slow = F(1 / tuning.recent_hops), any_group / tuning.lasting_hops
         for i in range(AXIS):
             heard = net.signatures[group, i] + F(1e-9)
             net.recent[stream, i] += quick * (heard - net.recent[stream, i])
-            net.lasting[stream, i] += slow * (votes * heard + F(1e-9) - net.lasting[stream, i])
-        net.carried[stream] += slow * (votes + 1e-9 - net.carried[stream])
+        # Small groups are often chance ones, and teach little.
+        lesson = votes**tuning.lesson_exponent
+        net.carried[stream] += slow * (lesson + 1e-9 - net.carried[stream])
+        change = net.places[group] - net.lasting[stream]
+        net.lasting[stream] += slow * lesson * change / (net.carried[stream] + 1e-12)
         # Between two vowels, the last group heard keeps what there is.
         fading = math.exp(-(1 if any_group else 0.2) / tuning.presence_hops)
         net.presence[stream] = 1 if votes > 0 else max(fading * net.presence[stream], 1e-9)

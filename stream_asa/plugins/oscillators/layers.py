@@ -57,8 +57,8 @@ BINDER = np.dtype(
         ("y", "f4", LANES),
         ("stimulus", "f4", LANES),
         ("links", "u4", LANES),  # bit k: unit k excites this one
-        ("joined", "i8", LANES),  # the volley in which it last jumped
-        ("volley", "i8", LANES),  # the same once it is over, or -1 if it was not held up in it
+        ("volley", "i8", LANES),  # the last in which it jumped
+        ("was_held", "u1", LANES),  # by others, when it was last active
         ("fired_at", "i8", LANES),
         ("noise", "f4", _NOISE_SIZE + LANES),
         ("z", "f4"),
@@ -187,6 +187,6 @@ def _note_jumps(binder: Record, before: int, active: int) -> None:
         binder.last_jump = binder.steps
     for i in range(CHANNELS):
         if (active & ~before) >> i & 1:
-            binder.joined[i], binder.fired_at[i] = binder.volleys, binder.steps
+            binder.volley[i], binder.fired_at[i] = binder.volleys, binder.steps
         elif (before & ~active) >> i & 1:
-            binder.volley[i] = binder.joined[i] if binder.y[i] > _LONE_KNEE else -1
+            binder.was_held[i] = binder.y[i] > _LONE_KNEE

@@ -38,8 +38,8 @@ class Tuning:
     """A comb's tooth reaches this far, plus this part of its frequency."""
     harmonic_exponent: float = 0.47
     fit_memory: float = 0.29
-    least_fit: float = 0.2
-    second_gain: float = 0.12
+    least_fit: float = 0.18
+    second_gain: float = 0.09
     """A second comb must raise the fit by this part."""
 
     least_vote: float = 0.11
@@ -49,8 +49,14 @@ class Tuning:
     lasting_weight: float = 2.0
     pitch_spread: float = 5.0
     """On the common axis."""
-    habit: float = 0.25
+    habit: float = 0.1
     """How far a lone group leans to the stream that has carried more."""
+    solo_habit: float = 0.9
+    """And how much further, if the streams' lasting pitches are as close as one voice's."""
+    apart: float = 11.0
+    """On the common axis: two pitches that are no nearer are taken for two voices."""
+    lasting_spread: float = 6.0
+    lesson_exponent: float = 3.0
     presence_hops: float = 35.0
 
     line_hz: float = 10.0
@@ -58,7 +64,7 @@ class Tuning:
     comb_floor: float = 0.084
     rival: float = 0.22
     """A group's prior claim on another's channel, against 1 on its own."""
-    stray: float = 0.9
+    stray: float = 0.55
     """And on a channel of none."""
     rest_owned: float = 0.006
     rest_stray: float = 0.42
@@ -90,7 +96,8 @@ NETWORK = np.dtype(
         # Streams.
         ("owner", "i8", CHANNELS),
         ("recent", "f4", (GROUPS, AXIS)),
-        ("lasting", "f4", (GROUPS, AXIS)),
+        ("lasting", "f8", GROUPS),  # its usual place on the axis
+        ("places", "f8", GROUPS),
         ("carried", "f8", GROUPS),
         ("votes_now", "f4", GROUPS),
         ("pitch_hz", "f8", GROUPS),

@@ -110,7 +110,7 @@ class TalkerLoss(nn.Module):
         weights = torch.where(is_own, 1.0, torch.where(is_partner, 0.8, 0.5 / len(number)))
         weights = weights * loudness[..., None] * is_known[:, None, None]
         errors = functional.softplus(torch.where(is_own, -log_odds, log_odds))
-        return (weights * errors).sum() / (weights.sum() + 1e-6)
+        return torch.div((weights * errors).sum(), weights.sum() + 1e-6)
 
     def _pitch_error(self, logits: Tensor, talkers: Tensor) -> Tensor:
         """Against the best comb on the clean voice, where that is voiced."""

@@ -15,8 +15,9 @@ function send(command) {
 
 const controls = new Controls(send), mixer = new Mixer(controls), scene = new Scene(), listener = new Listener();
 const record = controls.toggle("record", "Record", { class: "record", id: "record" });
-byId("tools").append(record, controls.toggle("mixer.mute", "Mute all", { class: "mute" }));
+byId("urgent").append(record, controls.toggle("mixer.mute", "Mute all", { class: "mute" }));
 
+const shortName = (name) => name.split(/[\\/]/).pop();
 const options = (pairs) => pairs.map(([value, text]) => make("option", { value }, text));
 const layOutStreams = whenChanged((streams, outputs, channelHz) => {
   mixer.buildStrips(streams, outputs);
@@ -26,7 +27,7 @@ const layOutStreams = whenChanged((streams, outputs, channelHz) => {
 });
 const layOutParameters = whenChanged((parameters) => mixer.buildParameters(parameters));
 const listPresets = whenChanged((names, playing) => {
-  byId("preset").replaceChildren(...options(names.map((name) => [name, name.split(/[\\/]/).pop()])));
+  byId("preset").replaceChildren(...options(names.map((name) => [name, shortName(name)])));
   byId("preset").value = playing;
 });
 const listNotices = whenChanged((notices) => {
@@ -41,14 +42,15 @@ function showBanner() {
   else if (!state) text = "";
   else if (!state.devices) [text, isCalm] = ["Starting. The first start of a preset can take a minute.", true];
   else if (!state.playing) text = `No sound: the engine is gone. Reconnecting… ${state.waitingFor}`;
-  else if (state.held) text = "The outputs are muted, in case they would howl. Use headphones.";
+  else if (state.held) text = "The outputs started muted. If the speakers could feed the microphone, use headphones.";
   else if (state.learning) [text, isCalm] = [`Now move a knob or press a pad, for ${state.learning}.`, true];
-  else if (isLearning) [text, isCalm] = ["Choose the control to map. Esc ends MIDI learn.", true];
+  else if (isLearning) [text, isCalm] = ["Choose the control to map.", true];
   else if (state.coming) [text, isCalm] = [`Warming up ${state.coming}. The present one plays until then.`, true];
   setText(byId("banner-text"), text);
   Object.assign(byId("banner"), { hidden: !text, className: isCalm ? "calm" : "" });
   byId("release").hidden = isGone || !state?.playing || !state.held;
-  byId("main").inert = byId("tools").inert = Boolean(isGone);
+  byId("done").hidden = !isCalm || !(isLearning || state.learning);
+  byId("main").inert = byId("tools").inert = byId("urgent").inert = Boolean(isGone);
 }
 
 function showState() {
@@ -61,6 +63,7 @@ function showState() {
   controls.show(values, state.mapped, state.learning);
   mixer.showHeard(state.streams);
   setText(record, seconds === null ? "Record" : `● ${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`);
+  setText(byId("playing"), shortName(state.preset));
   setText(byId("devices"), state.devices?.join(" → ") ?? "");
   byId("listening").hidden = !state.canListen;
   showBanner();
@@ -83,10 +86,13 @@ function receive({ data }) {
   if (typeof data !== "string") return isListening && listener.play(data, Number(byId("listen-to").value));
   const message = JSON.parse(data);
   if (message.type === "state") {
+    const hasLearned = state?.learning && !message.learning;
     state = message;
+    if (hasLearned) setLearning(false);
     showState();
-  } else if (message.type === "taken") {
-    askForName((takenName = message.name));
+  } else if (message.type === "unsaved") {
+    takenName = message.problem ? null : message.name;
+    askForName(message.name, message.problem ?? "There is a preset of that name. Saving again replaces it.");
   } else if (state && !document.hidden) {
     scene.add(message);
     showFiring(message.firing);
@@ -125,9 +131,9 @@ for (const kind of ["pointerdown", "mousedown", "touchstart", "click", "keydown"
   }, { capture: true, passive: false });
 }
 
-function askForName(name) {
+function askForName(name, problem) {
   byId("save-name").value = name;
-  byId("save-taken").hidden = !takenName;
+  setText(byId("save-problem"), problem);
   byId("saving").returnValue = "";
   byId("saving").showModal();
 }
@@ -135,7 +141,11 @@ function askForName(name) {
 byId("learn").onclick = () => setLearning(!isLearning);
 byId("release").onclick = () => send({ do: "release" });
 byId("load-preset").onclick = () => send({ do: "load", name: byId("preset").value });
-byId("save").onclick = () => askForName((takenName = null) ?? "");
+byId("save").onclick = () => {
+  takenName = null;
+  askForName("", "");
+};
+byId("done").onclick = () => setLearning(false);
 byId("saving").onclose = ({ target }) => {
   const name = byId("save-name").value.trim();
   if (target.returnValue) send({ do: "save", name, replace: name === takenName });

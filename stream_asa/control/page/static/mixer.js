@@ -1,7 +1,7 @@
 // A strip for each stream, with its row of the matrix, and the parameters.
 import { byId, make } from "./dom.js";
 
-const FADER = { low: -60, high: 12, step: 0.5, home: 0, toValue: (db) => (db <= -60 ? -120 : db) };
+const FADER = { low: -60, high: 12, step: 0.5, home: 0, ceiling: 0, toValue: (db) => (db <= -60 ? -120 : db) };
 const METER_RANGE_DB = 60, METER_FALL_DB = 1.2;
 const signed = (db) => (db <= -120 ? "off" : `${db > 0 ? "+" : ""}${db.toFixed(1).replace("-", "−")} dB`);
 
@@ -54,8 +54,8 @@ export class Mixer {
     if (kind === "boolean") return controls.toggle(target, label, { "data-help": help });
     if (kind === "choice") {
       parts = [controls.choice(target, `${owner} ${label}`, choices)];
-    } else if (low === null || high === null) {
-      return "";
+    } else if (low === null || high === null || (kind === "integer" && high - low > 100)) {
+      parts = [controls.number(target, `${owner} ${label}`, low, high)];
     } else {
       const step = kind === "integer" ? 1 : 10 ** Math.floor(Math.log10((high - low) / 100));
       parts = controls.slider(target, `${owner} ${label}`, {

@@ -89,7 +89,7 @@ export class Scene {
     order.forEach(({ name, colour }, row) => {
       const source = this.#sources.find(({ stream }) => stream === name), home = this.#homes.get(name);
       const at = height / 2 + (row + 0.5 - order.length / 2) * room, isHeard = this.#peaksDb.get(name) > -70;
-      Object.assign(pen, { strokeStyle: colour, fillStyle: colour, textAlign: "left", globalAlpha: isHeard ? 1 : 0.55 });
+      Object.assign(pen, { strokeStyle: colour, fillStyle: colour, textAlign: "left", globalAlpha: isHeard ? 1 : 0.8 });
       if (isHeard && home !== undefined) pen.stroke(new Path2D(`M${edge + 2} ${y(home)}h6L${edge + 30} ${at}h6`));
       pen.font = "600 14px system-ui, sans-serif";
       pen.fillText(name, edge + 42, source ? at - 7 : at, RIGHT - 44);
