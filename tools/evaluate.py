@@ -18,10 +18,13 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--rate", type=int, default=48_000, help="resample the scenes to this")
     parser.add_argument("--only", nargs="+", default=[], metavar="SET", help="default: all sets")
+    parser.add_argument(
+        "--rooms", type=Path, help="a folder of responses, one for each scene in turn"
+    )
     args = parser.parse_args()
     try:
         make_system = partial(systems.ours, args.preset, args.rate, args.set)
-        scores = score_folder(args.scenes, make_system, args.rate, args.only)
+        scores = score_folder(args.scenes, make_system, args.rate, args.only, args.rooms)
     except UserError as error:
         raise SystemExit(f"error: {error}") from None
     for name, measures in scores.items():

@@ -15,6 +15,7 @@ import soxr
 from pesq import PesqError, pesq
 from pystoi import stoi
 from scipy.optimize import linear_sum_assignment
+from scipy.signal import fftconvolve
 
 from stream_asa.dsp.arrays import Floats
 from stream_asa.errors import UserError
@@ -97,13 +98,30 @@ def score_scene(scene: Scene, streams: dict[str, Floats], rate_hz: int) -> dict[
     return scores
 
 
+def _in_room(scene: Scene, response: Floats) -> Scene:
+    """A part's own reverberation counts as that part."""
+    parts = {name: fftconvolve(part, response)[: len(part)] for name, part in scene.parts.items()}
+    mix = np.sum(list(parts.values()), axis=0)
+    gain = scene.mix.std() / mix.std()
+    return Scene(scene.set_name, gain * mix, {name: gain * part for name, part in parts.items()})
+
+
 def score_folder(
-    folder: Path, make_system: Callable[[], System], rate_hz: int, only: Sequence[str] = ()
+    folder: Path,
+    make_system: Callable[[], System],
+    rate_hz: int,
+    only: Sequence[str] = (),
+    rooms: Path | None = None,
 ) -> Scores:
+    responses = [_read(path, rate_hz) for path in sorted(rooms.rglob("*.flac"))] if rooms else []
+    if rooms and not responses:
+        raise UserError(f"{rooms} holds no FLAC files. Give a folder of room responses.")
     scores: Scores = defaultdict(lambda: defaultdict(list))
-    for scene in read_scenes(folder, rate_hz):
+    for number, scene in enumerate(read_scenes(folder, rate_hz)):
         if only and scene.set_name not in only:
             continue
+        if responses:
+            scene = _in_room(scene, responses[number % len(responses)])
         for measure, value in score_scene(
             scene, make_system().separate(scene.mix), rate_hz
         ).items():

@@ -68,7 +68,8 @@ class VirtualMicrophones:
                 "load-module",
                 "module-pipe-source",
                 f"source_name={name} file='{pipe}' format=float32le rate={rate_hz} channels=1",
-                f'channel_map=mono source_properties="device.description={name} priority.session=1"',
+                "channel_map=mono",
+                f'source_properties="device.description={name} priority.session=1"',
             )
         self._rate_hz = rate_hz
 

@@ -2,7 +2,8 @@
 
 import argparse
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from functools import partial
+from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.signal import resample_poly
 
 from stream_asa import Separator
 from stream_asa.dsp.arrays import Doubles
+from tools.tracker.listener import Listener, Sources, source_of
 from tools.tracker.results import Check
 from tools.tracker.stimuli import (
     RATE,
@@ -111,11 +113,27 @@ def speech_with_intrusion(settings: Sequence[str]) -> Iterator[Check]:
     return _intrusions(speech * rms(70) / speech.std(), settings, 3)
 
 
+def proposals_to_the_tracker(settings: Sequence[str]) -> Iterator[Check]:
+    """How often the posterior of `sources` has each voice of a double vowel, at one move budget."""
+    without = "chain=[{plugin: detector, proposals: true}, {plugin: tracker}]"
+    for label, chain in (("with the network", []), ("without", [without])):
+        ear, found = Listener(1, [*chain, *settings]), []
+        for names, pitches_hz in product(combinations(FORMANTS_HZ, 2), _PITCH_PAIRS_HZ):
+            sound = laid_out([(0, vowel(*each)) for each in zip(names, pitches_hz, strict=True)])
+            found.append(ear.expect(sound, partial(_share_found, pitches_hz)))
+        yield Check(f"voices found {label}", float(np.mean(found)))
+
+
+def _share_found(pitches_hz: Sequence[float], sources: Sources) -> float:
+    return float(np.mean([source_of(sources, hz, 0.25) is not None for hz in pitches_hz]))
+
+
 EXPERIMENTS = {
     "D7 Double vowel": double_vowel,
     "D7 Other vowels and pitches": other_vowels,
     "D8 A vowel": vowel_with_intrusion,
     "D8 Real speech": speech_with_intrusion,
+    "In `sources`, double vowels": proposals_to_the_tracker,
 }
 
 

@@ -1,16 +1,27 @@
 """Turns groups into proposals of elements. They depend on the audio alone, never on a particle."""
 
-from stream_asa.dsp.arrays import Records
-from stream_asa.dsp.jit import record_kernel
+from stream_asa.dsp.arrays import Record, Records
+from stream_asa.dsp.jit import inner_kernel, record_kernel
 from stream_asa.plugins.elements import GROUP_PROPOSALS, HARMONIC, OPEN
+from stream_asa.plugins.oscillators.layout import CHANNELS
 from stream_asa.plugins.oscillators.state import GROUPS
 
 _ROWS = GROUP_PROPOSALS // GROUPS
 _LAG_COLUMNS = 2  # from a sound's onset to its group's first volley
 _SAME_PITCH = 0.06
 _RENEW_COLUMNS = 20
-_STRENGTH = 0.3  # for a group of every channel; the detector's surest proposals have 1
-_LEAST_VOTES = 0.3
+_STRENGTH = 3.0  # for a group of every channel; the detector's surest proposals have 1
+_LEAST_SHARE = 0.1
+
+
+@inner_kernel
+def _beating_share(net: Record, stream: int) -> float:
+    """Of all votes. Only where harmonics beat together is a comb more than a few tones."""
+    own, total = 0.0, 1e-9
+    for c in range(CHANNELS):
+        own += net.votes[c] * (net.owner[c] == stream and not net.maps.is_csm[c])
+        total += net.votes[c]
+    return own / total
 
 
 @record_kernel
@@ -19,7 +30,8 @@ def propose(nets: Records, now: int, proposals: Records) -> None:
     net = nets[0]
     for stream in range(GROUPS):
         hz, votes = net.pitch_hz[stream], net.votes_now[stream]
-        is_new = hz > 0 and votes > _LEAST_VOTES
+        share = _beating_share(net, stream)
+        is_new = hz > 0 and share > _LEAST_SHARE
         oldest = stream * _ROWS
         for row in range(stream * _ROWS, (stream + 1) * _ROWS):
             known = proposals[row]
@@ -32,4 +44,4 @@ def propose(nets: Records, now: int, proposals: Records) -> None:
         if is_new:
             new = proposals[oldest]
             new.onset, new.offset = max(now - _LAG_COLUMNS, 1), OPEN
-            new.kind, new.hz, new.strength = HARMONIC, hz, _STRENGTH * votes
+            new.kind, new.hz, new.strength = HARMONIC, hz, _STRENGTH * share

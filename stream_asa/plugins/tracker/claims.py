@@ -14,7 +14,7 @@ ENERGY_PER_POWER = np.gradient(CENTRES_HZ) ** -0.75
 """Wide channels overstate a sound's energy: by their width for noise, by less for a tone."""
 _SURE_SUPPORT = 0.6
 _ESTABLISHED_SIBLINGS, _PARTED_LIKENESS = 5, 0.7
-_IDLE_COLUMNS = 280
+_YOUNG_COLUMNS, _IDLE_COLUMNS = 7, 280
 
 
 @inner_kernel
@@ -101,7 +101,24 @@ def _vacancy(ledger: Record, family: int) -> int:
 
 
 @inner_kernel
-def _place(ledger: Record, claim: Record, voice: Record, family: int) -> None:
+def _false_start(ledger: Record, voices: Records, family: int) -> int:
+    """A stream that was taken a moment ago, for a reading of an onset that has since lost."""
+    for s in range(ledger.size):
+        stream, support = ledger.streams[s], 0.0
+        if (
+            stream.tenure
+            and stream.family == family
+            and ledger.now - stream.taken_at <= _YOUNG_COLUMNS
+        ):
+            for i in range(voices.size):
+                support += voices[i].support * (voices[i].label == stream.last_label)
+            if support < 1 - _SURE_SUPPORT:
+                return s
+    return NO_STREAM
+
+
+@inner_kernel
+def _place(ledger: Record, claim: Record, voices: Records, voice: Record, family: int) -> None:
     rules, spectrum = ledger.rules, claim.spectra[family]
     row = find_claim(ledger, voice.predecessor)
     home = main_stream(ledger, ledger.claims[row]) if row >= 0 else NO_STREAM
@@ -122,14 +139,15 @@ def _place(ledger: Record, claim: Record, voice: Record, family: int) -> None:
         if stream.tenure and margin > most:
             best, most = s, margin
     if most < 0:
-        best = _vacancy(ledger, family)
+        best = _false_start(ledger, voices, family)
+        best = _vacancy(ledger, family) if best == NO_STREAM else best
         is_click = voice.kind != NOISE and not IS_PITCHED[family] and claim.supported < rules.click
         if best == NO_STREAM or is_click or voice.support < _SURE_SUPPORT:
             return
         ledger.tenures += 1
         stream = ledger.streams[best]
         stream.tenure, stream.family, stream.last_heard = ledger.tenures, family, ledger.now
-        stream.kind, stream.step = voice.kind, voice.step
+        stream.kind, stream.step, stream.taken_at = voice.kind, voice.step, ledger.now
         for c in range(CHANNELS):
             stream.spectrum[c] = spectrum[c]
     claim.streams[family], claim.tenures[family] = best, ledger.streams[best].tenure
@@ -158,4 +176,4 @@ def update_claims(ledger: Record, voices: Records, heard: Floats, families: Floa
             is_salient = claim.energy[family] > rules.salience[family] * ledger.energy
             is_placed = held_stream(ledger, claim, family) != NO_STREAM
             if claim.supported >= rules.probation and is_salient and not is_placed:
-                _place(ledger, claim, voices[i], family)
+                _place(ledger, claim, voices, voices[i], family)

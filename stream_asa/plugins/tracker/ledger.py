@@ -51,6 +51,7 @@ STREAM = np.dtype(
     [
         ("tenure", "i8"),  # 0 while it is free
         ("family", "i8"),
+        ("taken_at", "i8"),
         ("last_label", "i8"),  # of the element that claimed it last
         ("last_heard", "i8"),
         ("spectrum", "f8", CHANNELS),  # energy, over `Rules.memory`
