@@ -12,7 +12,7 @@ from stream_asa.plugins.oscillators import layers
 from stream_asa.plugins.oscillators.layers import link_sheet, run_binder, run_sheet
 from stream_asa.plugins.oscillators.layout import BINS, CHANNELS, MAPS
 from stream_asa.presets.loading import load
-from tests.helpers import RATE, cli
+from tests.helpers import RATE, cli, si_sdr_db
 from tools.oscillators import experiments
 from tools.oscillators.experiments import lesser_gain_db, vowel
 from tools.tracker import stimuli
@@ -130,6 +130,16 @@ def test_other_vowels_part_too_but_only_through_the_coupling(pair):
     vowels = vowel(*pair[:2]), vowel(*pair[2:])
     assert lesser_gain_db(vowels, []) > 5
     assert lesser_gain_db(vowels, ["oscillators.coupling=0"]) < 1
+
+
+def test_it_recovers_from_both_ends_of_the_coupling():
+    (plugin,) = load("oscillators").plugins()
+    splitter, parts = Splitter([plugin], stimuli.RATE, 0), (vowel("i", 220), vowel("a", 120))
+    for coupling in (0, 1.5, 0, 1):
+        plugin.settings = plugin.settings.changed("coupling", coupling)
+        groups = splitter.process(np.pad(sum(parts), (0, splitter.latency_samples)))[:2]
+    late = groups[:, splitter.latency_samples :]
+    assert all(max(si_sdr_db(group, part) for group in late) > 5 for part in parts)
 
 
 def test_the_pitch_free_rule_parts_vowels_whose_formants_differ():

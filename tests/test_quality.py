@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
+from stream_asa import Separator
 from tests.helpers import KINDS, RATE, level_db, noise, separate, si_sdr_db
 
 
@@ -68,3 +69,12 @@ def test_an_s_after_silence_stays_in_voice(parts, floor):
 def test_speech_that_fades_by_20_db_stays_in_voice(parts):
     fading = parts["voice"] * np.geomspace(1, 0.1, len(parts["voice"]), dtype=np.float32)
     assert level_db(separate(fading)["voice"][-RATE:]) > level_db(fading[-RATE:]) - 1
+
+
+def test_looking_ahead_costs_two_hops_and_separates_better(parts, mix):
+    separator = Separator("stems", RATE, ["detector.lookahead=true"])
+    assert separator.latency_samples == 1_024
+    late = {k: v[1_024:] for k, v in separator.process(np.pad(mix, (0, 1_024))).items()}
+    assert level_db(sum(late.values()) - mix) < -120
+    gains = [si_sdr_db(late[kind], part) - si_sdr_db(mix, part) for kind, part in parts.items()]
+    assert np.mean(gains) > gains_db(parts).mean() + 0.1

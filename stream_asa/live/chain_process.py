@@ -20,7 +20,7 @@ from stream_asa.engine.splitter import Splitter, warm_up
 from stream_asa.errors import UserError
 from stream_asa.live.containment import LiveGuard
 from stream_asa.live.messages import Build, Built, Report
-from stream_asa.live.priority import take_real_time
+from stream_asa.live.priority import raise_all_threads
 from stream_asa.presets.schema import make_chain
 
 _REPORT_EVERY_S = 0.02
@@ -96,7 +96,7 @@ def _serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
             raise UserError(f"a plugin could not be loaded: {error!r}. Reinstall it.") from None
         gc.collect()
         gc.freeze()  # later collections then take a fraction of a millisecond
-        take_real_time()
+        raise_all_threads()
         write(outgoing, chain.built())
         for request in requests:
             write(outgoing, chain.process(*request) if request else chain.last_report())

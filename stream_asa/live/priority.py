@@ -2,30 +2,41 @@
 
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_PRIORITY = 4  # above all ordinary work, and below a JACK server and its clients
+# Above all ordinary work, and below a JACK server and its clients.
+_AUDIO, _BESIDE_AUDIO = 4, 3
 
 
-def take_real_time() -> bool:
-    """For this thread, and those that it starts. Returns whether it was granted."""
+def _schedule(thread_id: int, priority: int, is_inherited: bool) -> bool:
     if sys.platform != "linux":
         return False
+    policy = os.SCHED_FIFO | (0 if is_inherited else os.SCHED_RESET_ON_FORK)
     try:
-        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(_PRIORITY))
+        os.sched_setscheduler(thread_id, policy, os.sched_param(priority))
     except OSError:
         return False
     return True
 
 
+def raise_this_thread() -> None:
+    """Any thread that can hold the GIL must run promptly, or the audio would wait behind it."""
+    _schedule(0, _BESIDE_AUDIO, is_inherited=False)
+
+
+def raise_all_threads() -> None:
+    """What they start later is ordinary again, so no compiler runs at this priority."""
+    for thread in threading.enumerate():
+        _schedule(thread.native_id or 0, _BESIDE_AUDIO, is_inherited=False)
+
+
 @contextmanager
 def real_time_for_new_threads() -> Iterator[bool]:
-    if sys.platform != "linux":
-        yield False
-        return
-    policy, parameters = os.sched_getscheduler(0), os.sched_getparam(0)
+    """Yields whether it was granted."""
+    raise_all_threads()
     try:
-        yield take_real_time()
+        yield _schedule(0, _AUDIO, is_inherited=True)
     finally:
-        os.sched_setscheduler(0, policy, parameters)
+        raise_this_thread()

@@ -13,6 +13,7 @@ import numpy as np
 from stream_asa.child import Failed, spawn, write
 from stream_asa.dsp.arrays import Floats
 from stream_asa.live.messages import Build, Built, Plan, Report
+from stream_asa.live.priority import raise_this_thread
 
 
 class RemoteChain:
@@ -89,6 +90,7 @@ class RemoteChain:
         return None
 
     def _build(self, build: Build) -> None:
+        raise_this_thread()
         reply = self._ask(build)
         if isinstance(reply, Built) and reply.has_compiled:
             # The compiler's memory is never given back, so a fresh process loads what it made.

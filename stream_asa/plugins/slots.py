@@ -9,12 +9,6 @@ FLOW, PHRASE, TIMBRE = range(VIEWS)
 """Embeddings that stay alike from hop to hop, through a phrase, and for as long as one talks."""
 EMBEDDING_SIZE = 16
 PHRASE_DECAY = 0.975  # per hop: about 0.2 s
-START_TRUST = (0.0, 1.0, 6.0)
-"""Per view: how much must have been heard of a talker before what is known counts by half."""
-SAME_TIMBRE = 0.55
-"""A hop that is more like a talker than this is more likely theirs than not."""
-FIRST_TALKER_BONUS = 3.0
-"""Log odds that whoever is heard first is talker 1."""
 
 
 @dataclass

@@ -2,10 +2,12 @@
 
 import re
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
 
+from stream_asa.control.midi.ports import Port
 from stream_asa.presets.loading import load
 from tests.helpers import RATE, level_db, measured_delay, noise, sine
 from tests.live.rig import HALVES, TONE, gain_db
@@ -134,3 +136,26 @@ def test_audio_settings_that_do_not_work_are_taken_back(server, run, preset):
     running.says("Going back to the previous preset")
     running.says("Playing input", 2)
     assert gain_db(server.loop(TONE[:RATE], 1)[0]) == pytest.approx(-6, abs=0.1)
+
+
+def test_with_an_empty_cache_the_old_chain_plays_until_the_new_one_has_compiled(
+    server, run, preset, tmp_path
+):
+    server.env["NUMBA_CACHE_DIR"] = str(tmp_path / "empty cache")
+    running, heard = run(server, preset(HALVES)).playing(), []
+    preset("extends: stems\nroutes: {transient: {to: 1}, ambience: {to: 2}}")
+    while "ambience" not in running.stdout:
+        heard.append(server.loop(TONE, 2).sum(axis=0))
+        assert len(heard) < 60
+    assert len(heard) > 1
+    assert abs(np.array(heard)[:, 512:] - TONE[:-512]).max() < 1e-4
+
+
+def test_a_thousand_scans_keep_one_client(server, controller, monkeypatch):
+    for name, value in server.env.items():
+        monkeypatch.setenv(name, value)
+    pad, told = controller(server), []
+    with closing(Port("pad", lambda *notice: told.append(notice), print)) as port:
+        assert sum(port.scan() for _ in range(1_000)) == len(told) == 1
+        assert [each.name for each in pad.ports_of("stream-asa")] == ["stream-asa:stream-asa"]
+    assert not pad.ports_of("stream-asa")

@@ -55,8 +55,7 @@ class _Talker:
 
 class Talkers:
     def __init__(self, framing: Framing, streams: tuple[str, ...]) -> None:
-        self._framing, self._filter = framing, np.zeros(1, FILTER)[0]
-        self._filter["t"] = [0.72, 2.2, 8.2, 0.11, 6.1, 6400.0, 130.0, 0.43, 0.38, 0.32, 0, 0]
+        self._framing, self._filter = framing, np.zeros(1, FILTER)
         self._talkers = [_Talker(stream, tenure) for tenure, stream in enumerate(streams[:2], 1)]
         self._masks = np.zeros((len(streams), framing.bins), np.complex64)
         self._power_scale = 2 / (framing.window_samples * np.sum(framing.analysis_window() ** 2))

@@ -11,6 +11,9 @@ from tools.training.talkers.network import TalkerNetwork
 
 _PITCH_BINS = slice(2, 44)
 _VOICED = 0.4
+_START_TRUST = (0.0, 1.0, 6.0)  # by view: what is known of a talker counts by half after so much
+_SAME_TIMBRE = 0.55
+_FIRST_TALKER_LOG_ODDS = 3.0
 
 
 class TalkerLoss(nn.Module):
@@ -60,7 +63,7 @@ class TalkerLoss(nn.Module):
         return torch.stack([waveform_db, 7 * assignment, 0.4 * pitch_error])
 
     def _assignment_error(self, views: Tensor, trust: Tensor, stakes: Tensor) -> Tensor:
-        """The filter of `plugins.tracker.talkers`, on slots that are in their true order."""
+        """A plainer form of `plugins.tracker.talker_filter`, on slots in their true order."""
         gains, chance = self.network.log_gains.exp(), self.network.chance_likeness
         weighted = views * trust[..., None, None]
         contrast = weighted[:, :, 0, slots.FLOW] - weighted[:, :, 1, slots.FLOW]
@@ -76,11 +79,11 @@ class TalkerLoss(nn.Module):
             filed = torch.where(mistaken[..., None], heard.flip(2), heard)
             sums, amounts = (memory @ filed.flatten(1)).reshape(heard.shape).tensor_split([-1], -1)
             known = torch.cat([sums, -chance[view] * amounts], -1)
-            known = known / (amounts + slots.START_TRUST[view])
+            known = known / (amounts + _START_TRUST[view])
             apart = (heard[:, :, 0] - heard[:, :, 1]) * (known[:, :, 0] - known[:, :, 1])
             evidence.append(gains[view] * apart.sum(-1))
         unheard = 1 / (1 + amounts[..., 0].sum(-1)) ** 2
-        first = slots.FIRST_TALKER_BONUS * (trust[..., 0] - trust[..., 1]) * unheard
+        first = _FIRST_TALKER_LOG_ODDS * (trust[..., 0] - trust[..., 1]) * unheard
 
         belief, beliefs = torch.zeros_like(flow[0]), []
         kept, news = (0.999 * (x / 2).tanh() for x in (flow, sum(evidence) + first))
@@ -106,7 +109,7 @@ class TalkerLoss(nn.Module):
         is_known = (loudness.sum(1) > 15).flip(0)
         number = torch.arange(means.shape[1], device=means.device)
         is_own, is_partner = number[:, None] == number, number[:, None] == number ^ 1
-        log_odds = 8 * (timbres @ means.mT[:, None] - slots.SAME_TIMBRE)
+        log_odds = 8 * (timbres @ means.mT[:, None] - _SAME_TIMBRE)
         weights = torch.where(is_own, 1.0, torch.where(is_partner, 0.8, 0.5 / len(number)))
         weights = weights * loudness[..., None] * is_known[:, None, None]
         errors = functional.softplus(torch.where(is_own, -log_odds, log_odds))
