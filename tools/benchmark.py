@@ -20,6 +20,7 @@ from tools import systems
 from tools.systems import BLOCK_SAMPLES, PEER_RATE_HZ, System
 
 _ROUNDS = 7
+_SHIPPED = ("stems", "talkers", "sources", "oscillators")
 
 
 def cpu_share(make_system: Callable[[], System], blocks: Floats) -> float:
@@ -54,25 +55,39 @@ def live_report(preset: str) -> str:
                 raise UserError(f"'run {preset}' did not start. Mend that, or leave out --live.")
             start_s = time.perf_counter() - started_s
             time.sleep(3)
-            (engine,) = psutil.Process(run.pid).children()
-            engine_mb = engine.memory_info().rss / 1e6
+            engine, chain = psutil.Process(run.pid).children(recursive=True)
+            engine_mb, chain_mb = (each.memory_info().rss / 1e6 for each in (engine, chain))
             run.terminate()
             run.communicate()
-    return f"Live `{preset}`: sound {start_s:.1f} s after a warm start, engine {engine_mb:.0f} MB."
+    return (
+        f"Live `{preset}`: sound {start_s:.1f} s after a warm start; "
+        f"engine {engine_mb:.0f} MB, chain {chain_mb:.0f} MB."
+    )
+
+
+def quality(scenes: Path, make_system: Callable[[], System]) -> dict[str, str]:
+    """On the sets that the system is meant for."""
+    # Imported here, to keep it out of the memory figures.
+    from tools.scoring import STEM_SETS, TALKER_SETS, headline, score_folder
+
+    streams = make_system().process(np.zeros(BLOCK_SAMPLES, np.float32))
+    sets = STEM_SETS if "voice" in streams else ("four",) if len(streams) > 3 else TALKER_SETS
+    scores = headline(score_folder(scenes, make_system, PEER_RATE_HZ, sets))
+    return {key: "" if value is None else f"{value:.2f}" for key, value in scores.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes", type=Path, nargs="?", help="without it, quality is left out")
-    parser.add_argument("--preset", action="append", help="repeatable; default: stems")
+    parser.add_argument("--preset", action="append", help="repeatable; default: all that differ")
     parser.add_argument("--live", action="store_true", help="also start on the default devices")
     args = parser.parse_args()
-    presets = args.preset or ["stems"]
-    makers: dict[str, Callable[[], System]] = {
-        **{f"stream-asa `{p}`": partial(systems.ours, p) for p in presets},
-        "RNNoise": systems.rnnoise,
-        "DeepFilterNet3": systems.deepfilternet3,
-    }
+    presets = args.preset or _SHIPPED
+    makers: dict[str, Callable[[], System]] = {f"`{p}`": partial(systems.ours, p) for p in presets}
+    if not args.preset:
+        late = ["detector.lookahead=true"]
+        makers["`stems`, looking ahead"] = partial(systems.ours, "stems", settings=late)
+    makers |= {"RNNoise": systems.rnnoise, "DeepFilterNet3": systems.deepfilternet3}
     blocks = soundfile.read(DEMO_RECORDING, dtype="float32")[0].reshape(-1, BLOCK_SAMPLES)
     # The systems take turns, so that a busy moment on the machine slows them alike.
     rounds = [[cpu_share(maker, blocks) for maker in makers.values()] for _ in range(_ROUNDS)]
@@ -89,11 +104,7 @@ def main() -> None:
             "Memory": f"{added_mb:.0f} MB",
         }
         if args.scenes:
-            # Imported here, to keep it out of the memory figures.
-            from tools.scoring import HEADLINE_SETS, headline, score_folder
-
-            scores = headline(score_folder(args.scenes, maker, PEER_RATE_HZ, HEADLINE_SETS))
-            row |= {key: "" if value is None else f"{value:.2f}" for key, value in scores.items()}
+            row |= quality(args.scenes, maker)
         if number == 0:
             print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")
         print(f"| {' | '.join(row.values())} |", flush=True)

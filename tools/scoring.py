@@ -22,7 +22,8 @@ from stream_asa.errors import UserError
 from tools.systems import System
 
 VOICE_SETS = ("ambience", "transient", "tonal")
-HEADLINE_SETS = (*VOICE_SETS, "four", "clean")
+STEM_SETS = (*VOICE_SETS, "four", "clean")
+TALKER_SETS = ("talkers_mf", "talkers_same")
 _PAIRED_FLOOR_DB = -10.0
 _PESQ_RATE_HZ = 16_000
 
@@ -138,6 +139,8 @@ def headline(scores: Scores) -> dict[str, float | None]:
         "voice": mean(VOICE_SETS, "voice"),
         "PESQ": mean(VOICE_SETS, "PESQ"),
         "STOI": mean(VOICE_SETS, "STOI"),
-        "four": mean(("four",), "mean"),
+        # Streams that are not named for the parts are paired with them.
+        "four": mean(("four",), "mean") or mean(("four",), "paired"),
         "clean": mean(("clean",), "voice SI-SDR"),
+        **{name: mean((name,), "paired") for name in TALKER_SETS},
     }

@@ -12,7 +12,7 @@ from tools.training.talkers.network import TalkerNetwork
 _PITCH_BINS = slice(2, 44)
 _VOICED = 0.4
 _START_TRUST = (0.0, 1.0, 6.0)  # by view: what is known of a talker counts by half after so much
-_SAME_TIMBRE = 0.55
+_SAME_TIMBRE, _TIMBRE_STRETCH_HOPS = 0.55, 32
 _FIRST_TALKER_LOG_ODDS = 3.0
 
 
@@ -58,7 +58,7 @@ class TalkerLoss(nn.Module):
         stakes = stakes / (stakes.sum(0) + 1e-20)
         assignment = self._assignment_error(by_talker(views), by_talker(trust), stakes)
         timbres = by_talker(views)[:, :, :, slots.TIMBRE]
-        assignment = assignment + 0.5 * self._timbre_error(timbres, power(talkers).sum(-1))
+        assignment = assignment + 0.7 * self._timbre_error(timbres, power(talkers).sum(-1))
         pitch_error = self._pitch_error(by_talker(pitch)[::4], talkers[::4])
         return torch.stack([waveform_db, 7 * assignment, 0.4 * pitch_error])
 
@@ -101,7 +101,7 @@ class TalkerLoss(nn.Module):
     def _timbre_error(timbres: Tensor, powers: Tensor) -> Tensor:
         """Makes likeness absolute, so that a newcomer can be told from a change of voice.
 
-        Each hop is held against every talker's mean over the other half of the scene.
+        Each stretch is held against every talker's mean over the other half of the scene.
         """
         loudness = (powers / (powers.sum(2, keepdim=True).mean(0) + 1e-20)).clamp(max=2) ** 0.6
         timbres, loudness = (x.flatten(1, 2).unflatten(0, (2, -1)) for x in (timbres, loudness))
@@ -109,7 +109,12 @@ class TalkerLoss(nn.Module):
         is_known = (loudness.sum(1) > 15).flip(0)
         number = torch.arange(means.shape[1], device=means.device)
         is_own, is_partner = number[:, None] == number, number[:, None] == number ^ 1
-        log_odds = 8 * (timbres @ means.mT[:, None] - _SAME_TIMBRE)
+        sums, loudness = (
+            x.unflatten(1, (-1, _TIMBRE_STRETCH_HOPS)).sum(2)
+            for x in (timbres * loudness[..., None], loudness)
+        )
+        stretches = sums / (loudness[..., None] + 1e-3)
+        log_odds = 12 * (stretches @ means.mT[:, None] - _SAME_TIMBRE)
         weights = torch.where(is_own, 1.0, torch.where(is_partner, 0.8, 0.5 / len(number)))
         weights = weights * loudness[..., None] * is_known[:, None, None]
         errors = functional.softplus(torch.where(is_own, -log_odds, log_odds))
