@@ -4,7 +4,9 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+import psutil
 
 # Above all ordinary work, and below a JACK server and its clients.
 _AUDIO, _BESIDE_AUDIO = 4, 3
@@ -30,6 +32,14 @@ def raise_all_threads() -> None:
     """What they start later is ordinary again, so no compiler runs at this priority."""
     for thread in threading.enumerate():
         _schedule(thread.native_id or 0, _BESIDE_AUDIO, is_inherited=False)
+
+
+def lower_process(process_id: int) -> None:
+    """Before it is killed: giving back its memory takes longer than the ring lasts."""
+    if sys.platform == "linux":
+        with suppress(psutil.Error, OSError):
+            for thread in psutil.Process(process_id).threads():
+                os.sched_setscheduler(thread.id, os.SCHED_OTHER, os.sched_param(0))
 
 
 @contextmanager

@@ -68,6 +68,8 @@ class Processor:
         started_s, channels = time.perf_counter(), captured.T.copy()
         raise_peaks(channels, self.input_peaks)
         heard, (playing, *others) = channels[self._channel], self.parts
+        for part in (playing, *others):
+            part.strand.chain.begin(heard)
         streams, out = self._play(playing, heard, is_first=True)
         for part in others:
             out += self._play(part, heard, is_first=False)[1]
@@ -91,7 +93,7 @@ class Processor:
 
     def _play(self, part: Part, heard: Floats, is_first: bool) -> tuple[Floats, Floats]:
         strand = part.strand
-        streams, report = strand.chain.process(heard)
+        streams, report = strand.chain.finish()
         if streams is None:
             streams = np.zeros((len(strand.peaks), len(heard)), np.float32)
         strand.gate.process(streams, not strand.chain.is_dead)

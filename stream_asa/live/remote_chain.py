@@ -4,7 +4,8 @@ import os
 import pickle
 import tempfile
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 from stream_asa.child import Failed, spawn, write
 from stream_asa.dsp.arrays import Floats
 from stream_asa.live.messages import Build, Built, Plan, Report
-from stream_asa.live.priority import raise_this_thread
+from stream_asa.live.priority import lower_process, raise_this_thread
 
 
 class RemoteChain:
@@ -28,7 +29,7 @@ class RemoteChain:
         self.is_dead = False
         self.open_call = 0
         """The number of the call that is under way, or 0."""
-        self._calls = 0
+        self._calls = self._frames = 0
         descriptor, name = tempfile.mkstemp(prefix="stream-asa-")
         self._marker, self._marker_path = os.fdopen(descriptor, "r+b", 0), Path(name)
         self._marker.write(b"\0")
@@ -37,18 +38,25 @@ class RemoteChain:
         build = Build(plan.chain, rate_hz, benched, self._marker_path, os.getpid())
         threading.Thread(target=self._build, args=[build], daemon=True).start()
 
-    def process(self, block: Floats) -> tuple[Floats | None, Report | None]:
-        """Audio thread. Waits for the streams; None once the process is dead."""
-        settings, self._calls = self.settings, self._calls + 1
+    def begin(self, block: Floats) -> None:
+        """Audio thread. Returns at once, so that two chains can work side by side."""
+        settings, self._frames = self.settings, len(block)
         news = None if settings is self._sent_settings else settings
-        self.open_call, self._sent_settings = self._calls, settings
-        reply = None if self.is_dead else self._ask((block.tobytes(), news))
-        self.open_call = 0
+        self._sent_settings = settings
+        if self.is_dead:
+            return
+        with self._watched():
+            self._tell((block.tobytes(), news))
+
+    def finish(self) -> tuple[Floats | None, Report | None]:
+        """Audio thread. Waits for that block's streams; None once the process is dead."""
+        with self._watched():
+            reply = None if self.is_dead else self._hear()
         if not isinstance(reply, tuple):
             self.is_dead = True
             return None, None
         streams = np.frombuffer(bytearray(reply[0]), np.float32)
-        return streams.reshape(len(self.streams), len(block)), reply[1]
+        return streams.reshape(len(self.streams), self._frames), reply[1]
 
     def last_report(self) -> Report:
         """Once the audio has stopped."""
@@ -61,6 +69,8 @@ class RemoteChain:
         return place - 1 if (place := self._marker.read(1)[0]) else None
 
     def kill(self) -> None:
+        if self._process.poll() is None:
+            lower_process(self._process.pid)
         self._process.kill()
 
     def close(self) -> None:
@@ -71,7 +81,7 @@ class RemoteChain:
         self._remove_marker()
 
     def _end_process(self) -> None:
-        self._process.kill()
+        self.kill()
         self._process.wait()
         for pipe in filter(None, (self._process.stdin, self._process.stdout)):
             with suppress(OSError):
@@ -81,13 +91,26 @@ class RemoteChain:
         with suppress(OSError):  # Windows refuses while it is open
             self._marker_path.unlink()
 
-    def _ask(self, request: object) -> Any:
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        self.open_call = self._calls = self._calls + 1
+        yield
+        self.open_call = 0
+
+    def _tell(self, request: object) -> None:
         assert self._process.stdin
+        with suppress(OSError, ValueError):  # the missing reply shows that it is dead
+            write(self._process.stdin, request)
+
+    def _hear(self) -> Any:
         assert self._process.stdout
         with suppress(OSError, EOFError, ValueError, pickle.UnpicklingError):
-            write(self._process.stdin, request)
             return pickle.load(self._process.stdout)
         return None
+
+    def _ask(self, request: object) -> Any:
+        self._tell(request)
+        return self._hear()
 
     def _build(self, build: Build) -> None:
         raise_this_thread()

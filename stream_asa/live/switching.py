@@ -10,6 +10,7 @@ from stream_asa.live.processor import Part, Processor, Strand
 from stream_asa.live.remote_chain import RemoteChain
 
 _SETTLE_S = 0.25  # a new chain listens for this long before it is heard
+_LEAVING_RAMPS = 12  # every move of a fader starts the crossfade's ramp again
 _HANG_S = 1.0
 _STANDBY_HANG_S = 0.25  # it holds up the chain that plays
 _RETRY_S = 2.0
@@ -42,6 +43,7 @@ class Switcher:
         self._next: _Standby | None = None
         self._spare: _Standby | None = None
         self._leaving: list[tuple[Strand, int]] = []
+        self._retired: list[RemoteChain] = []
         self._open_calls: dict[RemoteChain, tuple[int, float]] = {}
         self._benched: frozenset[int] = frozenset()
         self._is_mourned, self._retry_in_s, self._renewals = False, 0.0, 0
@@ -82,6 +84,7 @@ class Switcher:
         processor.parts = (Part(self.playing, gains, self._wait_samples), *silent)
 
     def tend(self, elapsed_s: float) -> None:
+        self._close_retired()
         before = [self.playing, *self._others()]
         for strand in before:
             self._watch(strand.chain, elapsed_s)
@@ -92,10 +95,10 @@ class Switcher:
         if before != [self.playing, *self._others()]:
             self._wait_samples *= bool(self._leaving)
             self.publish()
-        for strand in gone:
-            self._close(strand.chain)
+        self._retired += [strand.chain for strand in gone]
 
     def close(self) -> None:
+        self._close_retired()
         chains = [standby.chain for standby in (self._next, self._spare) if standby]
         for chain in [self.playing.chain, *chains, *(s.chain for s, _ in self._leaving)]:
             chain.close()
@@ -112,17 +115,20 @@ class Switcher:
         """Unequal delays would comb-filter in a crossfade, so one fades out before the other in."""
         ramp = round(RAMP_S * self._rate_hz)
         self._wait_samples = ramp * (strand.latency_samples != self.playing.latency_samples)
-        self._leaving.append((self.playing, self._processor.position + 4 * ramp))
+        self._leaving.append((self.playing, self._processor.position + _LEAVING_RAMPS * ramp))
         self.playing, self._is_mourned, self._retry_in_s = strand, False, 0.0
 
     def _drop(self, standby: _Standby | None) -> None:
         if standby:
             self.publish()
-            self._close(standby.chain)
+            self._retired.append(standby.chain)
 
-    def _close(self, chain: RemoteChain) -> None:
-        self._open_calls.pop(chain, None)
-        chain.close()
+    def _close_retired(self) -> None:
+        """Not at once: the audio thread may be in mid-block, and would wait for them to die."""
+        while self._retired:
+            chain = self._retired.pop()
+            self._open_calls.pop(chain, None)
+            chain.close()
 
     def _watch(self, chain: RemoteChain, elapsed_s: float) -> None:
         call, waited_s = self._open_calls.get(chain, (0, 0.0))
