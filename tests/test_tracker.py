@@ -7,6 +7,8 @@ import pytest
 import soundfile
 
 from stream_asa import Separator
+from stream_asa.engine.splitter import Splitter
+from stream_asa.presets.loading import load
 from tests.helpers import RATE, cli, level_db, noise, read, separate, si_sdr_db, sine
 from tools.tracker import harmonics, masking, sequences
 from tools.tracker.listener import Listener, source_of
@@ -181,3 +183,16 @@ def test_next_to_nothing_still_gets_a_scene(tmp_path, audio):
     )
     scene = json.loads((tmp_path / "a/scene.json").read_text())
     assert sum(hypothesis["weight"] for hypothesis in scene["hypotheses"]) == pytest.approx(1)
+
+
+def test_rain_and_knocks_beside_a_voice_are_not_shown_with_its_pitch(parts):
+    splitter, shown = Splitter(load("sources").plugins(), RATE, seed=0), []
+    splitter.watch(lambda frame: shown.extend(frame.published["occupants"].items()))
+    streams = splitter.process(sum(parts.values()))[:, splitter.latency_samples :]
+
+    def kinds_shown(part):
+        name = SOURCES[(streams[:5] @ parts[part][: streams.shape[1]]).argmax()]
+        return {occupant.kind for stream, occupant in shown if stream == name}
+
+    assert "harmonic" in kinds_shown("voice")
+    assert "harmonic" not in kinds_shown("ambience") | kinds_shown("transient")

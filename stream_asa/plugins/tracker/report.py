@@ -8,19 +8,28 @@ import numpy as np
 from stream_asa.dsp.arrays import Record
 from stream_asa.dsp.gammatone import CENTRES_ERB, CENTRES_HZ, to_hz
 from stream_asa.dsp.jit import record_kernel
-from stream_asa.plugins.elements import ELEMENT_KINDS, NOISE, OPEN, TONE
-from stream_asa.plugins.scene_report import Element, Hypothesis
+from stream_asa.plugins.detector.layout import KINDS
+from stream_asa.plugins.elements import ELEMENT_KINDS, HARMONIC, NOISE, OPEN, TONE
+from stream_asa.plugins.scene_report import Element, Hypothesis, Occupant
 from stream_asa.plugins.tracker.likelihood import envelope_db
 from stream_asa.plugins.tracker.model import LEVEL, PITCH
 from stream_asa.plugins.tracker.sampler import Sampler
 from stream_asa.plugins.tracker.state import ELEMENT, LOWEST_PITCH_HZ, STEPS_PER_OCTAVE, TICKS
 
 _FULL_SCALE_DB = 120.0
+_LEAST_F0_HZ = {"voice": 70.0, "tonal": 0.0, "transient": math.inf, "ambience": math.inf}
 _WIDTHS_HZ = np.gradient(CENTRES_HZ)
 
 
 def step_hz(step: float) -> float:
     return float(LOWEST_PITCH_HZ * 2 ** (step / STEPS_PER_OCTAVE))
+
+
+def occupant(family: int, kind: int, step: float, support: float) -> Occupant:
+    """One harmonic element can stand for several sounds; not all of them then have its pitch."""
+    if kind == HARMONIC and step_hz(step) < _LEAST_F0_HZ[KINDS[family]]:
+        kind = NOISE
+    return Occupant(ELEMENT_KINDS[kind], None if kind == NOISE else step_hz(step), support)
 
 
 class Reporter:

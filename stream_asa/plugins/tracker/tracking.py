@@ -14,9 +14,7 @@ from stream_asa.engine.frame import Frame
 from stream_asa.plugins.detector.layout import band_triangles
 from stream_asa.plugins.elements import (
     DETECTOR_PROPOSALS,
-    ELEMENT_KINDS,
     MAX_PROPOSALS,
-    NOISE,
     PROPOSAL,
 )
 from stream_asa.plugins.scene_report import Credit, Ending, Hypothesis, Occupant
@@ -24,7 +22,7 @@ from stream_asa.plugins.tracker.claims import find_claim, main_stream
 from stream_asa.plugins.tracker.ledger import LEDGER, NO_STREAM, Rules
 from stream_asa.plugins.tracker.masks import StreamMasks
 from stream_asa.plugins.tracker.model import Model
-from stream_asa.plugins.tracker.report import Reporter, step_hz
+from stream_asa.plugins.tracker.report import Reporter, occupant
 from stream_asa.plugins.tracker.sampler import Sampler
 from stream_asa.plugins.tracker.shares import publish
 from stream_asa.plugins.tracker.voices import MAX_VOICES, VOICE, pool_voices
@@ -51,7 +49,7 @@ class Tracking:
         self._voices = np.zeros(MAX_VOICES, VOICE)
         self._scenes, self._ledgers = self._sampler.particles["scene"], np.zeros(1, LEDGER)
         self._ledger = self._ledgers[0]
-        self._holders = self._ledger["streams"][["tenure", "kind", "step", "support"]]
+        self._holders = self._ledger["streams"][["tenure", "family", "kind", "step", "support"]]
         self._ledger["rules"], self._ledger["size"] = astuple(Rules()), len(streams) - 1
         self._shares = self._ledger["shares"]
         self._shares[:, len(streams) - 1] = 1
@@ -86,12 +84,8 @@ class Tracking:
         published.update(occupants=self._occupants, credits=credits, ending=self._ending)
 
     def _find_occupants(self) -> dict[str, Occupant]:
-        rows = self._holders.tolist()
-        return {
-            name: Occupant(ELEMENT_KINDS[kind], None if kind == NOISE else step_hz(step), support)
-            for name, (tenure, kind, step, support) in zip(self._streams, rows, strict=False)
-            if tenure
-        }
+        rows = zip(self._streams, self._holders.tolist(), strict=False)
+        return {name: occupant(*holder) for name, (tenure, *holder) in rows if tenure}
 
     def _credits(self, first: float, last: float) -> list[Credit]:
         """For the likeliest particle's elements whose offsets are in that range of columns."""
