@@ -4,15 +4,17 @@ import numba
 import numpy as np
 import pytest
 import soundfile
+from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
 from stream_asa.engine.splitter import Splitter
+from stream_asa.palette import colours
 from stream_asa.plugins.elements import HARMONIC, OPEN
 from stream_asa.plugins.oscillators import layers
 from stream_asa.plugins.oscillators.layers import link_sheet, run_binder, run_sheet
 from stream_asa.plugins.oscillators.layout import BINS, CHANNELS, MAPS
 from stream_asa.presets.loading import load
-from tests.helpers import RATE, cli, si_sdr_db
+from tests.helpers import RATE, cli, noise, si_sdr_db
 from tools.oscillators import experiments
 from tools.oscillators.experiments import lesser_gain_db, vowel
 from tools.tracker import stimuli
@@ -108,6 +110,7 @@ def binder_history(binder, steps):
 
 
 def test_the_fast_step_agrees_with_rk4():
+    """In layer 2. Layer 1 takes the same `step_unit`."""
     binder = np.zeros(1, layers.BINDER)[0]
     layers.set_up(binder, np.random.default_rng(0))
     binder["y"][:4], binder["stimulus"][:4] = (0.5, 2, 3, 4), layers.STIMULUS
@@ -163,9 +166,34 @@ def test_before_a_tracker_it_proposes_each_voice_and_makes_no_streams():
     assert all((abs(sounding["hz"] / hz - 1) < 0.02).any() for hz in (120, 220))
 
 
-def test_the_plot_shows_the_network(tmp_path, parts):
-    soundfile.write(tmp_path / "a.wav", parts["voice"][: 2 * RATE], RATE)
-    cli("separate", tmp_path / "a.wav", "-o", tmp_path, "--preset", "oscillators", "--plot")
-    bottom = imread(tmp_path / "a/gammatonegram.png")[-280:-60, :, :3]
-    lit = bottom.max(axis=2) > 0.5
-    assert all(0.005 < third.mean() < 0.5 for third in np.array_split(lit, 3, axis=1))
+def test_noise_is_seldom_proposed_as_a_voice():
+    splitter, onsets = Splitter(load("sources").plugins(), RATE, seed=0), set()
+    splitter.watch(lambda frame: onsets.update(frame.published["group_proposals"]["onset"]))
+    splitter.process(noise(2 * RATE))
+    assert len(onsets) < 50  # of 375 chances; without the hold, over 100
+
+
+def test_the_tracker_takes_up_the_proposals():
+    sound = (vowel("i", 220) + vowel("a", 120)).astype(np.float32)
+    no_network = "chain=[{plugin: detector, proposals: true}, {plugin: tracker}]"
+    coupled, uncoupled, without = (
+        Splitter(load("sources", settings).plugins(), stimuli.RATE, seed=0).process(sound)
+        for settings in ([], ["oscillators.coupling=0"], [no_network])
+    )
+    assert np.array_equal(uncoupled, without)
+    assert not np.allclose(coupled, without, atol=1e-5)
+
+
+def test_the_plot_shows_the_networks_groups_only_when_it_has_some(tmp_path):
+    soundfile.write(tmp_path / "a.wav", 9 * (vowel("i", 220) + vowel("a", 120)), stimuli.RATE)
+
+    def share_in_colour(coupling):
+        options = "--preset", "oscillators", "--plot", "--set", f"oscillators.coupling={coupling}"
+        cli("separate", tmp_path / "a.wav", "-o", tmp_path, *options)
+        picture = imread(tmp_path / "a/gammatonegram.png")[..., :3]
+        assert (picture[-280:-60].max(axis=2) > 0.5).mean() > 0.03  # the map and the layers
+        panel = picture[470:640]
+        return [(abs(panel - to_rgb(tint)).max(axis=2) < 0.02).mean() for tint in colours(3)[:2]]
+
+    assert min(share_in_colour(1)) > 0.1
+    assert max(share_in_colour(0)) < 0.001

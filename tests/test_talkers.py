@@ -60,3 +60,22 @@ def test_the_scene_has_each_talkers_pitch_and_stereo_keeps_them_together(voices,
     pitches = {s["stream"]: np.median([e["hz"] for e in s["elements"]]) for s in scene["sources"]}
     assert pitches["talker1"] / pitches["talker2"] == pytest.approx(1.5, rel=0.15)
     assert [hypothesis["weight"] for hypothesis in scene["hypotheses"]] == [1]
+
+
+@pytest.mark.parametrize("part", ["voice", "ambience"])
+def test_a_file_with_one_talker_or_none_gets_its_stems_and_scene(parts, part, tmp_path):
+    soundfile.write(tmp_path / "a.wav", parts[part], RATE)
+    cli("separate", tmp_path / "a.wav", "-o", tmp_path, "--preset", "talkers")
+    sources = json.loads((tmp_path / "a/scene.json").read_text())["sources"]
+    assert [source["stream"] for source in sources] == ["talker1"] * (part == "voice")
+    for source in sources:
+        levels_db = [element["level_db"] for element in source["elements"]]
+        assert np.median(levels_db) == pytest.approx(level_db(parts[part]), abs=10)
+
+
+def test_another_presets_residual_is_not_replaced(parts, tmp_path):
+    soundfile.write(tmp_path / "a.wav", parts["voice"][:RATE], RATE)
+    for preset in ("talkers", "oscillators", "talkers"):
+        cli("separate", tmp_path / "a.wav", "-o", tmp_path / "out", "--preset", preset)
+    found = {folder.name: sorted(folder.glob("*.wav"))[0].stem for folder in tmp_path.glob("out/*")}
+    assert found == {"a": "residual", "a-2": "group1"}

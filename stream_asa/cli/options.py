@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-PRESET_HELP = "A shipped name (see 'presets') or a YAML file."
+PRESET_HELP = "A name (see 'presets') or a YAML file."
 
 PresetArgument = Annotated[str, typer.Argument(metavar="PRESET", help=PRESET_HELP)]
 SetOption = Annotated[

@@ -7,9 +7,17 @@ from matplotlib.figure import SubFigure
 
 from stream_asa.files.summary import Summary
 from stream_asa.palette import colours
-from stream_asa.plugins.oscillators.layout import BINS, CENTRES_HZ, CHANNELS
+from stream_asa.plugins.oscillators.layout import (
+    BINS,
+    CAM_LOWEST_HZ,
+    CAM_STEP_HZ,
+    CENTRES_HZ,
+    CHANNELS,
+)
 
 _TICKS_HZ = (200, 500, 1000, 2000, 4000)
+_ENVELOPE_TICKS_HZ = (100, 200, 300, 400, 500)
+_CSM_TINT = "#56b4e9"
 
 
 def _label_channels(axes: Axes, title: str) -> None:
@@ -28,9 +36,15 @@ def draw_groups(axes: Axes, summary: Summary) -> None:
 def draw_moment(figure: SubFigure, summary: Summary) -> None:
     hops, (map_axes, sheet_axes, binder_axes) = summary.moment, figure.subplots(1, 3, sharey=True)
     shown = {"origin": "lower", "aspect": "auto", "extent": (0, BINS, -0.5, CHANNELS - 0.5)}
-    map_axes.imshow(hops[-1].cells, cmap="gray", vmin=0, vmax=1, **shown)
+    row_tints = np.where(hops[-1].is_csm[:, None, None], to_rgb(_CSM_TINT), 1.0)
+    map_axes.imshow((hops[-1].cells[..., None] * row_tints).clip(0, 1), **shown)
+    map_axes.set_xticks(
+        np.subtract(_ENVELOPE_TICKS_HZ, CAM_LOWEST_HZ) / CAM_STEP_HZ, map(str, _ENVELOPE_TICKS_HZ)
+    )
     _label_channels(map_axes, f"the map at {summary.moment_s:.2f} s")
-    map_axes.set(ylabel="channel (Hz)", xlabel="bin: 55 to 550 Hz in the CAM")
+    map_axes.set(
+        ylabel="channel (Hz)", xlabel="envelope (Hz); blue rows: the channel's own spectrum"
+    )
 
     fired = np.array([hop.sheet for hop in hops])
     last = np.where(fired.any(axis=0), len(hops) - fired[::-1].argmax(axis=0), np.nan)

@@ -29,6 +29,9 @@ def choose_folders(sources: Sequence[Path], parent: Path, streams: Sequence[str]
         if _folded(name) in taken or (os.path.lexists(folder) and not folder.is_dir()):
             return False
         stems = [path for s in streams if os.path.lexists(path := folder / f"{s}.wav")]
+        others = set(folder.glob("*.wav")) - set(stems) if stems else ()
+        if len(stems) < len(streams) and any(_tag_of(o) == source_tag(source) for o in others):
+            return False  # another preset's stems, which share a name with these
         return all(
             os.path.realpath(stem) not in inputs and _tag_of(stem) == source_tag(source)
             for stem in stems

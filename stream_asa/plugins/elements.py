@@ -19,7 +19,7 @@ PROPOSAL = np.dtype(
         ("offset", "i8"),  # the first column without it
         ("kind", "i8"),
         ("hz", "f8"),  # at its onset: the frequency or f0; 0 for noise
-        ("strength", "f8"),  # from 0, an empty row, to about 1
+        ("strength", "f8"),  # 0 is an empty row, and 1 the detector at its surest
     ]
 )
 """`element_proposals` and `group_proposals` are arrays of these. A proposal keeps its row."""

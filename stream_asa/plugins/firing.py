@@ -11,6 +11,8 @@ class Firing:
 
     cells: Floats
     """(channels, bins): the map, from 0 to 1."""
+    is_csm: Ints
+    """(channels,): 1 where a row shows the channel's spectrum, and not its envelope's."""
     sheet: Floats
     """(channels, bins): 1 where a unit of layer 1 was active in this hop."""
     jump_steps: Ints

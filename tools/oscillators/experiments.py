@@ -8,10 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from scipy.signal import resample_poly
+from scipy.signal import gammatone, resample_poly
 
 from stream_asa import Separator
 from stream_asa.dsp.arrays import Doubles
+from stream_asa.engine.splitter import Splitter
+from stream_asa.plugins.oscillators.layout import CENTRES_HZ, CHANNELS
+from stream_asa.presets.loading import load
 from tools.tracker.listener import Listener, Sources, source_of
 from tools.tracker.results import Check
 from tools.tracker.stimuli import (
@@ -68,9 +71,22 @@ def share_in_one(sound: Doubles, settings: Sequence[str]) -> float:
     return float(energies[:2].max() / energies.sum())
 
 
+def channels_with_their_voice(parts: Sequence[Doubles], settings: Sequence[str]) -> int:
+    """Those that are most often in the group of the part that is louder in them."""
+    splitter, groups = Splitter(load("oscillators", settings).plugins(), RATE, seed=0), []
+    splitter.watch(lambda frame: groups.append(frame.published["firing"].groups.copy()))
+    splitter.process(np.sum(parts, axis=0, dtype=np.float32))
+    in_first = (np.array(groups) == 0).sum(axis=0) > (np.array(groups) == 1).sum(axis=0)
+    filters = [gammatone(hz, "fir", numtaps=RATE // 20, fs=RATE)[0] for hz in CENTRES_HZ]
+    one, other = ([np.convolve(part, taps).std() for taps in filters] for part in parts)
+    agreed = int(np.sum(in_first == np.greater(one, other)))
+    return max(agreed, CHANNELS - agreed)
+
+
 def double_vowel(settings: Sequence[str]) -> Iterator[Check]:
     pair = vowel("i", 220), vowel("a", 120)
     yield Check("/i/ and /a/, the lesser gain, dB", lesser_gain_db(pair, settings), at_least=5)
+    yield Check("channels with their voice", channels_with_their_voice(pair, settings), at_least=20)
     uncoupled = lesser_gain_db(pair, [*settings, "oscillators.coupling=0"])
     yield Check("with the coupling off", uncoupled, at_most=1)
     unison = vowel("i", 120) + vowel("a", 120)

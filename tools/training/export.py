@@ -1,7 +1,9 @@
 """Install a checkpoint as a shipped model, and check the engine against the training code."""
 
 import argparse
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import soundfile
@@ -15,19 +17,15 @@ from stream_asa.presets.loading import load
 from tools.training.front_end import FRAMING, HOP, FrontEnd
 from tools.training.graphs import quantise, write_graphs
 from tools.training.models import MODELS
-from tools.training.network import Network
+from tools.training.network import WEIGHTS_FOLDER, Network
 
-WEIGHTS_FOLDER = Path(__file__).parent / "weights"
 MAX_MISMATCH_DB = -70.0
 MAX_ROUNDED_MISMATCH_DB = -35.0  # once the context is stored in 8 bits
 
 
 def load_network(model: str, checkpoint: Path) -> Network:
     network = MODELS[model].network()
-    weights = torch.load(checkpoint, "cpu")["network"]
-    if model == "lookahead":  # it is kept without the context that it shares
-        weights = torch.load(WEIGHTS_FOLDER / "stems.pt")["network"] | weights
-    network.load_state_dict(weights)
+    network.start_from(torch.load(checkpoint, "cpu")["network"])
     return network.eval()
 
 
@@ -55,15 +53,19 @@ def main() -> None:
     parser.add_argument("--model", choices=MODELS, default="stems")
     args = parser.parse_args()
     network = load_network(args.model, args.checkpoint)
-    write_graphs(network, runtime.MODEL_FOLDER)
-    if args.model != "lookahead":
-        quantise(runtime.MODEL_FOLDER / args.model / "context.onnx")
+    installed = runtime.MODEL_FOLDER
+    with TemporaryDirectory() as scratch:  # nothing is installed until it has passed
+        runtime.MODEL_FOLDER = trial = shutil.copytree(installed, Path(scratch) / "model")
+        write_graphs(network, trial)
+        if args.model != "lookahead":
+            quantise(trial / args.model / "context.onnx")
+        mismatch_db = engine_mismatch_db(args.model, network)
+        print(f"The engine differs from the training code by {mismatch_db:.0f} dB.")
+        if not mismatch_db <= MAX_ROUNDED_MISMATCH_DB:
+            raise SystemExit("That is too much: features.py and front_end.py have drifted apart.")
+        shutil.copytree(trial, installed, dirs_exist_ok=True)
     own = {name: p.detach() for name, p in network.named_parameters() if p.requires_grad}
     torch.save({"network": own}, WEIGHTS_FOLDER / f"{args.model}.pt")
-    mismatch_db = engine_mismatch_db(args.model, network)
-    print(f"The engine differs from the training code by {mismatch_db:.0f} dB.")
-    if not mismatch_db <= MAX_ROUNDED_MISMATCH_DB:
-        raise SystemExit("That is too much: features.py and front_end.py have drifted apart.")
     if args.model == "stems":
         print("The lookahead head shares this context: train and export it again.")
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from stream_asa.plugins.detector.layout import LOOKAHEAD_HOPS
-from tools.training.network import PATCH_SIZE, WIDTH, Masks, Network
+from tools.training.network import PATCH_SIZE, WEIGHTS_FOLDER, WIDTH, Masks, Network
 
 _HIDDEN = 128
 
@@ -23,6 +23,7 @@ class LookaheadNetwork(Network):
             nn.Linear(3 * PATCH_SIZE + 2 * WIDTH, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, WIDTH)
         )
         self.hindsight.get_parameter("2.weight").data *= 0.05
+        self.start_from(torch.load(WEIGHTS_FOLDER / "stems.pt", "cpu")["network"])
 
     def start_from(self, weights: dict[str, Tensor]) -> None:
         self.load_state_dict(self.state_dict() | weights)

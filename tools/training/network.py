@@ -4,6 +4,8 @@ Each module's `forward` takes whole sequences, time first, for training. Its `st
 arithmetic for one hop of one stream, written in the few operators that ONNX runs quickly.
 """
 
+from pathlib import Path
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -11,6 +13,7 @@ from torch.nn import functional
 from stream_asa.dsp.gammatone import CHANNELS as GAMMATONE_CHANNELS
 from stream_asa.plugins.detector.layout import BANDS, FEATURES, KINDS
 
+WEIGHTS_FOLDER = Path(__file__).parent / "weights"
 STRIDE_BANDS = 4
 POSITIONS = BANDS // STRIDE_BANDS
 PATCH_SIZE = 3 * STRIDE_BANDS * FEATURES

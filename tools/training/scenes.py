@@ -78,7 +78,7 @@ class SceneMixer:
         """(batch, kinds, samples): the true parts of each scene."""
         cast = self._casts[torch.bucketize(self._uniform(batch)[:, 0], self._cast_cumulative)]
         in_room = self._uniform(batch) < 0.2
-        sample_rate_limit = self._pick(self._limits, self._uniform(batch) < 0.22)
+        band_limit = self._pick(self._limits, self._uniform(batch) < 0.22)
         # Some scenes break a silence, most of them with a word that begins with a hiss.
         hushed = self._uniform(batch) < _HUSH_CHANCE
         cast = torch.where(hushed & (self._uniform(batch) < 0.6), self._casts[0], cast)
@@ -93,7 +93,7 @@ class SceneMixer:
             if pairs:
                 second = self._source(kind, pairs) * self._gain(pairs, -12, 0)
                 spectrum[torch.randperm(batch, device=self._device)[:pairs]] += second
-            spectrum *= self._pick(self._rooms, in_room) * sample_rate_limit
+            spectrum *= self._pick(self._rooms, in_room) * band_limit
             part = torch.fft.irfft(spectrum)
             # An excerpt that fell on a pause stays quiet.
             part /= part.square().mean(1, keepdim=True).sqrt().clamp(min=0.15)

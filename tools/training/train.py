@@ -115,7 +115,9 @@ def main() -> None:
         "corpus", type=Path, nargs="+", help="folders with a manifest.csv; only train rows are read"
     )
     add("--model", choices=MODELS, default="stems")
-    add("--checkpoint", type=Path, default=Path("runs/detector.pt"))
+    add(
+        "--checkpoint", type=Path, help="default: runs/detector.pt, or runs/MODEL.pt for the others"
+    )
     add("--minutes", type=float, required=True, help="length of the whole schedule")
     add("--stop-after-minutes", type=float, default=float("inf"), help="pause after this long")
     add("--start-from", type=Path, help="weights for a new run to start with")
@@ -124,7 +126,10 @@ def main() -> None:
     add("--synthetic-clips", type=int, default=100, help="of each synthetic sound")
     add("--threads", type=int, default=1)
     add("--seed", type=int, default=0)
-    train(parser.parse_args())
+    args = parser.parse_args()
+    name = "detector" if args.model == "stems" else args.model
+    args.checkpoint = args.checkpoint or Path(f"runs/{name}.pt")
+    train(args)
 
 
 if __name__ == "__main__":

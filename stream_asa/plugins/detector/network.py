@@ -47,6 +47,7 @@ class Network:
             for t in range(2)
         ]
         self._head_calls = []
+        assert LOOKAHEAD_HOPS == 2  # the other turn's context is then that of the frame to mask
         for phase in range(4):
             turn, odd = divmod(phase, 2)
             earlier = [

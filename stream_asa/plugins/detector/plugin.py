@@ -1,9 +1,9 @@
 """The detector as a stage of the chain."""
 
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import ValidationInfo, field_validator
 
 from stream_asa.dsp.framing import Framing
 from stream_asa.engine.frame import Frame
@@ -19,16 +19,19 @@ SETTLE_HOPS = 64
 
 class DetectorSettings(PluginSettings):
     proposals: bool = parameter(False, "Also propose elements, for the tracker.")
-    lookahead: bool = parameter(False, "Better separation, for a delay of 21 ms in place of 11.")
     model: Literal["stems", "talkers"] = parameter(
-        "stems", "Four kinds of sound, or two voices for the tracker to follow."
+        "stems", "Four kinds of sound, or two voices in no fixed order, for a tracker to sort."
+    )
+    lookahead: bool = parameter(
+        False, "A little cleaner, for a delay of 21 ms in place of 11. The stems model only."
     )
 
-    @model_validator(mode="after")
-    def _has_that_head(self) -> Self:
-        if self.lookahead and self.model != "stems":
-            raise UserError("only the stems model can look ahead. Set detector.lookahead to false.")
-        return self
+    @field_validator("lookahead")
+    @classmethod
+    def _has_that_head(cls, lookahead: bool, others: ValidationInfo) -> bool:
+        if lookahead and others.data.get("model") == "talkers":
+            raise UserError("only the stems model can look ahead. Leave this setting out.")
+        return lookahead
 
 
 class Detector(Plugin):

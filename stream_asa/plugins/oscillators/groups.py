@@ -32,8 +32,10 @@ def read_groups(net: Record) -> None:
     for group in range(GROUPS):
         best, most = -1, net.tuning.least_vote * all_votes
         for c in range(CHANNELS):
+            if not _is_firing(net, c):
+                continue
             votes, members = 0.0, 0
-            for k in range(c, CHANNELS * _is_firing(net, c)):
+            for k in range(c, CHANNELS):
                 if volley[k] == volley[c] and _is_firing(net, k):
                     votes, members = votes + net.votes[k], members + 1
             if votes > most and members > 1:
@@ -54,10 +56,11 @@ def describe_groups(net: Record, by_comb: bool) -> None:
         for p in range(PITCHES):
             net.salience[p] = 0
         for c in range(CHANNELS):
-            if net.group_of[c] == group:
-                for p in range(PITCHES * by_comb):
+            if net.group_of[c] == group and by_comb:
+                for p in range(PITCHES):
                     net.salience[p] += net.votes[c] * net.fits[c, p]
-                for i in range(AXIS * (not by_comb)):
+            elif net.group_of[c] == group:
+                for i in range(AXIS):
                     signature[i] += net.votes[c] * net.vectors[c, i]
         net.group_hz[group] = by_comb * PITCHES_HZ[best_pitch(net)]
         if by_comb and net.group_votes[group] > 0:

@@ -19,6 +19,7 @@ from stream_asa.plugins.oscillators.state import (
 F = np.float32
 _TRACE_DECAY = F(0.93)  # per hop: a unit that fires in each period stays above a half
 _SILENT_POWER = 1e-14
+_SAME_COMB = 0.045  # a pitch so near to a multiple of another is no second voice
 _PER_PITCH = 1 / PITCHES_HZ
 
 
@@ -124,9 +125,10 @@ def _sum_fits(net: Record, beside: int) -> int:
         other = max(net.fits[c, beside], F(0)) if beside >= 0 else F(0)
         for p in range(PITCHES):
             net.salience[p] += net.votes[c] * max(net.fits[c, p], other)
-    for p in range(PITCHES * (beside >= 0)):
-        ratio = max(PITCHES_HZ[p] / PITCHES_HZ[beside], PITCHES_HZ[beside] / PITCHES_HZ[p])
-        net.salience[p] *= abs(ratio / math.floor(ratio + 0.5) - 1) > 0.045
+    if beside >= 0:
+        for p in range(PITCHES):
+            ratio = max(PITCHES_HZ[p] / PITCHES_HZ[beside], PITCHES_HZ[beside] / PITCHES_HZ[p])
+            net.salience[p] *= abs(ratio / math.floor(ratio + 0.5) - 1) > _SAME_COMB
     return best_pitch(net)
 
 

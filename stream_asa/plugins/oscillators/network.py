@@ -48,8 +48,9 @@ def advance(
     weigh_channels(net)
     for c in range(CHANNELS):
         net.clear[c] = c < PLAIN_CHANNELS or not net.maps.is_csm[c]
-        for b in range(BINS * (net.votes[c] == 0)):
-            net.maps.cells[c, b] = 0
+        if net.votes[c] == 0:
+            for b in range(BINS):
+                net.maps.cells[c, b] = 0
     link_sheet(net.sheet, net.maps.cells, net.clear, net.tuning.least_cell, coupling)
     run_sheet(net.sheet, SHEET_STEPS)
     read_rows(net)

@@ -50,6 +50,7 @@ class Oscillators(Plugin):
         self._proposals = np.zeros(GROUP_PROPOSALS, PROPOSAL)
         self._firing = Firing(
             net["maps"]["cells"],
+            net["maps"]["is_csm"],
             net["sheet"]["fired"].reshape(CHANNELS, BINS),
             net["binder"]["fired_at"][:CHANNELS],
             net["owner"],

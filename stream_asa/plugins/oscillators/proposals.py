@@ -7,9 +7,12 @@ from stream_asa.plugins.oscillators.layout import CHANNELS
 from stream_asa.plugins.oscillators.state import GROUPS
 
 _ROWS = GROUP_PROPOSALS // GROUPS
-_LAG_COLUMNS = 2  # from a sound's onset to its group's first volley
+_HELD_COLUMNS = 1  # noise forms groups by chance, but not twice at one pitch
+# From a sound's onset to its proposal. That is too late for the tracker's births, so its moves
+# bring the element in.
+_LAG_COLUMNS = 2 + _HELD_COLUMNS
 _SAME_PITCH = 0.06
-_RENEW_COLUMNS = 20
+_RENEW_COLUMNS = 20  # moves reach back only so far, so a lasting voice gets later onsets too
 _STRENGTH = 3.0  # for a group of every channel; the detector's surest proposals have 1
 _LEAST_SHARE = 0.1
 
@@ -31,7 +34,11 @@ def propose(nets: Records, now: int, proposals: Records) -> None:
     for stream in range(GROUPS):
         hz, votes = net.pitch_hz[stream], net.votes_now[stream]
         share = _beating_share(net, stream)
-        is_new = hz > 0 and share > _LEAST_SHARE
+        is_heard = hz > 0 and share > _LEAST_SHARE
+        has_held = is_heard and abs(net.last_hz[stream] / hz - 1) < _SAME_PITCH
+        net.last_hz[stream] = hz * is_heard
+        net.held_columns[stream] = net.held_columns[stream] + 1 if has_held else 0
+        is_new = net.held_columns[stream] >= _HELD_COLUMNS
         oldest = stream * _ROWS
         for row in range(stream * _ROWS, (stream + 1) * _ROWS):
             known = proposals[row]

@@ -1,4 +1,4 @@
-"""Every tuned number of the network, and all its memory in one record."""
+"""The main tuned numbers of the network, and all its memory in one record."""
 
 from dataclasses import asdict, dataclass
 
@@ -79,7 +79,6 @@ NETWORK = np.dtype(
         ("maps", MAPS_STATE),
         ("sheet", SHEET),
         ("binder", BINDER),
-        ("hops", "i8"),
         # What layer 1 passes on.
         ("clear", "u1", CHANNELS),
         ("trace", "f4", (CHANNELS, BINS)),
@@ -102,13 +101,16 @@ NETWORK = np.dtype(
         ("votes_now", "f4", GROUPS),
         ("pitch_hz", "f8", GROUPS),
         ("presence", "f4", GROUPS),
+        # Proposals: each stream's pitch in the last column, and for how many it has held.
+        ("last_hz", "f8", GROUPS),
+        ("held_columns", "i8", GROUPS),
         # Masks. The residual is last.
         ("bin_channel", "i8", MASK_BINS),
         ("bin_part", "f4", MASK_BINS),
         ("claims", "f4", (GROUPS + 1, CHANNELS)),
         ("weights", "f4", (GROUPS + 1, CHANNELS)),
         ("found", "f4", (GROUPS + 1, CHANNELS)),
-        ("combs", "f4", (GROUPS + 1, MASK_BINS)),
+        ("combs", "f4", (GROUPS, MASK_BINS)),
         ("shares", "f4", (GROUPS + 1, MASK_BINS)),
     ],
     align=True,

@@ -1,4 +1,4 @@
-"""Turns the detector's two voice slots into two talkers, and reports their voiced stretches."""
+"""Turns the detector's two voice slots into two talkers, and reports their stretches of speech."""
 
 import math
 from collections import deque
@@ -14,6 +14,7 @@ from stream_asa.plugins.tracker.talker_filter import FILTER, advance
 
 _BEGINS, _ENDS, _STEP = 0.25, 0.08, 0.3  # in a slot's smoothed trust
 _SHORTEST_S, _REMEMBERED_S = 0.04, 5.0
+_ONSET_HOPS = 12  # the level at an onset is the highest in so many
 _LAG_HOPS = 3  # of that smoothing and the window
 
 
@@ -23,13 +24,14 @@ class _Talker:
         self.recent: deque[Element] = deque(maxlen=round(_REMEMBERED_S / _SHORTEST_S))
         self.hz: float | None = None
         self.is_sounding = False
-        self._activity = self._onset_s = self._level_db = self._weight = self._moment = 0.0
+        self._activity = self._onset_s = self._power = self._weight = self._moment = 0.0
+        self._hops = 0
 
     def hear(self, trust: float, hz: float, now_s: float) -> Credit | None:
         """Returns an element that has just ended."""
         self._activity += _STEP * (trust + 1e-9 - self._activity)
         if not self.is_sounding and self._activity > _BEGINS:
-            self.is_sounding, self._onset_s, self._level_db = True, now_s, math.nan
+            self.is_sounding, self._onset_s, self._power, self._hops = True, now_s, 1e-20, 0
             self._weight = self._moment = 1e-9
         if self.is_sounding:
             self.hz = hz if trust > _BEGINS or self.hz is None else self.hz
@@ -42,11 +44,12 @@ class _Talker:
         return None
 
     def note_level(self, mask: Complexes, spectrum: Complexes, scale: float) -> None:
-        if self.is_sounding and math.isnan(self._level_db):
-            self._level_db = 10 * math.log10(scale * np.sum(abs(mask * spectrum) ** 2) + 1e-20)
+        if self.is_sounding and self._hops < _ONSET_HOPS:
+            self._hops += 1
+            self._power = max(self._power, scale * float(np.sum(abs(mask * spectrum) ** 2)))
 
     def element(self, offset_s: float) -> Element:
-        hz, level_db = round(self._moment / self._weight, 1), round(self._level_db, 1)
+        hz, level_db = round(self._moment / self._weight, 1), round(10 * math.log10(self._power), 1)
         return Element("harmonic", round(self._onset_s, 4), offset_s, hz, level_db, None)
 
     def credit(self, element: Element) -> Credit:
@@ -92,7 +95,7 @@ class Talkers:
         credits: list[Credit] = []
         sources = []
         for talker in self._talkers:
-            still = [talker.element(math.inf)] * talker.is_sounding
+            still = [talker.element(math.inf)] if talker.is_sounding else []
             credits += map(talker.credit, still)
             sources.append(
                 [e for e in talker.recent if e.offset_s > self._now_s - _REMEMBERED_S] + still

@@ -11,7 +11,8 @@ from tools.training.talkers.network import TalkerNetwork
 
 _PITCH_BINS = slice(2, 44)
 _VOICED = 0.4
-_START_TRUST = (0.0, 1.0, 6.0)  # by view: what is known of a talker counts by half after so much
+# By view: what is known of a talker counts by half after so much. The live filter has its own.
+_START_TRUST = (0.0, 1.0, 6.0)
 _SAME_TIMBRE, _TIMBRE_STRETCH_HOPS = 0.55, 32
 _FIRST_TALKER_LOG_ODDS = 3.0
 
@@ -59,6 +60,8 @@ class TalkerLoss(nn.Module):
         assignment = self._assignment_error(by_talker(views), by_talker(trust), stakes)
         timbres = by_talker(views)[:, :, :, slots.TIMBRE]
         assignment = assignment + 0.7 * self._timbre_error(timbres, power(talkers).sum(-1))
+        is_speechless = power(talkers).sum((-2, -1)) < 1e-4 * power(spectrum).sum(-1)
+        assignment = assignment + 3 * (trust.sum(-1) * is_speechless).mean()
         pitch_error = self._pitch_error(by_talker(pitch)[::4], talkers[::4])
         return torch.stack([waveform_db, 7 * assignment, 0.4 * pitch_error])
 

@@ -1,5 +1,7 @@
 """The detector's network with two voice slots, and a description of the voice in each."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -22,7 +24,7 @@ class Describer(nn.Module):
 
     def forward(self, features: Tensor, activity: Tensor, shares: Tensor) -> list[Tensor]:
         """Per slot: unit embeddings, how far to trust them, and logits of the pitch."""
-        amplitude = torch.exp(2.3026 * (features[..., 0].float() - 1)).unsqueeze(-2)
+        amplitude = torch.exp(math.log(10) * (features[..., 0].float() - 1)).unsqueeze(-2)
         own = shares[..., :2, :] * amplitude
         size = (own * own).sum(-1, keepdim=True) + 1e-8
         part = (size / ((amplitude * amplitude).sum(-1, keepdim=True) + 1e-8)).sqrt()
