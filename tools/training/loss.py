@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from tools.training.front_end import FRAMING, FrontEnd
 from tools.training.network import Masks
+from tools.training.precision import fastest_math
 
 _SHARE_STRIDE_HOPS = 7
 _LOST_VOICE_WEIGHT = 2.0  # a clipped word is worse than a little noise
@@ -22,7 +23,7 @@ class Loss(nn.Module):
 
     def forward(self, masks: Masks, spectrum: Tensor, parts: Tensor) -> Tensor:
         shares, real, imag = masks
-        with torch.autocast(parts.device.type, torch.bfloat16, cache_enabled=False):
+        with fastest_math(parts.device):
             # The last kind is the rest.
             streams = self.front_end.synthesise(spectrum, real[:, :, :-1], imag[:, :, :-1])
         share_error = self._share_error(shares, parts)

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from tools.training.front_end import FrontEnd
 from tools.training.network import Network
+from tools.training.precision import fastest_math, fastest_type
 
 _CARRY_CHANCE = 0.6
 _MAX_GRADIENT_NORM = 10.0
@@ -58,8 +59,9 @@ class GradientStep:
         )
         spectrum = self._front_end.analyse(self._parts.sum(1))
         features, gammatones, sums = self._front_end.features(spectrum, sums)
-        with torch.autocast(device.type, torch.bfloat16, cache_enabled=False):
-            outputs, states = self._network(features.bfloat16(), gammatones.bfloat16(), states)
+        features, gammatones = (x.to(fastest_type(device)) for x in (features, gammatones))
+        with fastest_math(device):
+            outputs, states = self._network(features, gammatones, states)
         terms = self._loss(outputs, spectrum, self._parts)
         self._network.zero_grad()
         # Under CUDA's autocast the LSTMs run in float16, whose small gradients would underflow.

@@ -19,6 +19,7 @@ from tools.training.elements.layers import UNSURE, Layer, joined
 from tools.training.elements.recorded import recorded_layer
 from tools.training.front_end import FRAMING
 from tools.training.graphs import quantise, write_graph
+from tools.training.precision import fastest_math
 
 _WIDTH = 320
 _SCENES, _HEARD, _SCORED = 64, 21, 12  # per step; columns of a scene, and those with a loss
@@ -113,7 +114,7 @@ def train(pools: list[Layer], steps: int, rng: Generator) -> ElementNetwork:
     mean_loss = 0.0
     for step in range(1, steps + 1):
         heard, target, sure = mix_batch(pools, rng)
-        with torch.autocast("cpu", torch.bfloat16):
+        with fastest_math(heard.device):
             logits = network(heard[sure])
         loss = nn.functional.binary_cross_entropy_with_logits(logits.float(), target[sure], weights)
         optimiser.zero_grad()

@@ -7,6 +7,7 @@ from torch.nn import functional
 from stream_asa.plugins import slots
 from stream_asa.plugins.detector.layout import HEARD_BINS, PITCHES_HZ
 from tools.training.front_end import FRAMING, FrontEnd, power
+from tools.training.precision import fastest_math
 from tools.training.talkers.network import TalkerNetwork
 
 _PITCH_BINS = slice(2, 44)
@@ -47,7 +48,7 @@ class TalkerLoss(nn.Module):
             wanted = in_order.reshape(*gain.shape, *[1] * (x.ndim - 2))
             return torch.where(wanted, x[:, :, :2], x[:, :, :2].flip(2))
 
-        with torch.autocast(parts.device.type, torch.bfloat16, cache_enabled=False):
+        with fastest_math(parts.device):
             streams = self.front_end.synthesise(spectrum, by_talker(real), by_talker(imag))
         mix_power = parts.sum(1, keepdim=True).square().mean(-1) + 1e-12
         error = (streams - parts[:, :2, : streams.shape[-1]]).square().mean(-1) / mix_power
