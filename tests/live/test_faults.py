@@ -17,25 +17,29 @@ def dropouts(running):
     return int(re.findall(r"dropouts (\d+)", running.stdout)[-1])
 
 
-def test_plugins_that_stall_raise_and_give_nan_are_named_once_and_the_show_goes_on(
-    server, run, preset
-):
-    chain = """chain:
-  - {plugin: halves, fault: sleep}
-  - {plugin: saboteur, fault: raise}
-  - {plugin: late_halves, split: b, fault: nan}"""
-    running = run(server, preset(chain, buffer_ms=16)).playing()
-    kept, *failed = server.loop(np.tile(TONE, 2), 3)
+def test_a_plugin_that_stalls_is_named_once_and_the_show_goes_on(server, run, preset):
+    running = run(server, preset("chain: [{plugin: halves, fault: sleep}]", buffer_ms=16)).playing()
+    (kept,) = server.loop(np.tile(TONE, 2), 1)
     running.says("'halves' keeps stalling")
     assert level_db(kept[-RATE:]) > level_db(TONE) - 7.5
     assert abs(np.diff(kept[4_000:])).max() < 0.02
+    wait_for(lambda: dropouts(running) >= 4)
+    assert running.stderr.count("'halves'") == 1
+
+
+def test_plugins_that_raise_and_give_nan_are_named_once_and_nothing_stands_in(server, run, preset):
+    chain = """chain:
+  - {plugin: halves}
+  - {plugin: saboteur, fault: raise}
+  - {plugin: late_halves, split: b, fault: nan}"""
+    running = run(server, preset(chain)).playing()
+    kept, *failed = server.loop(np.tile(TONE, 2), 3)
+    assert level_db(kept[-RATE:]) > level_db(TONE) - 7.5
+    assert abs(np.diff(kept[4_000:])).max() < 0.02
     peaks = abs(np.array(failed)[:, RATE:]).reshape(2, -1, RATE // 10).max(axis=(0, 2))
-    assert peaks.max() < 0.13  # a renewed chain works for a moment, but nothing stands in
+    assert peaks.max() < 0.13  # a renewed chain works for a moment
     assert (peaks < 1e-6).sum() > 8
-    assert dropouts(running) >= 3
-    assert [running.stderr.count(f"'{n}'") for n in ("halves", "saboteur", "late_halves")] == [
-        1
-    ] * 3
+    assert [running.stderr.count(f"'{name}'") for name in ("saboteur", "late_halves")] == [1, 1]
 
 
 @pytest.mark.parametrize("fault", ["hang", "crash"])
