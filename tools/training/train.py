@@ -13,6 +13,7 @@ from tools.training import corpus, synthetic
 from tools.training.front_end import FrontEnd
 from tools.training.models import MODELS
 from tools.training.network import Network
+from tools.training.precision import FastestCasts
 from tools.training.step import GradientStep
 
 _WARM_UP_STEPS = 100
@@ -94,7 +95,8 @@ def train(args: argparse.Namespace) -> None:
         for optimiser in optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = args.learning_rate * rate_factor(progress, 60 * args.minutes)
-            optimiser.step()
+            with FastestCasts():
+                optimiser.step()
         now = time.monotonic()
         progress.steps += 1
         progress.seconds += now - ticked_at
