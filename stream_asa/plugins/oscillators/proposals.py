@@ -13,8 +13,9 @@ _HELD_COLUMNS = 1  # noise forms groups by chance, but not twice at one pitch
 _LAG_COLUMNS = 2 + _HELD_COLUMNS
 _SAME_PITCH = 0.06
 _RENEW_COLUMNS = 20  # moves reach back only so far, so a lasting voice gets later onsets too
-_STRENGTH = 3.0  # for a group of every channel; the detector's surest proposals have 1
+_STRENGTH = 0.75  # for a group of every channel; the detector's surest proposals have 1
 _LEAST_SHARE = 0.1
+_LEAST_JOINT_SHARE = 0.35  # in a scene that is less plainly voiced, proposals only cost moves
 
 
 @inner_kernel
@@ -30,11 +31,13 @@ def _beating_share(net: Record, stream: int) -> float:
 @record_kernel
 def propose(nets: Records, now: int, proposals: Records) -> None:
     """Once a column. Each stream has rows of its own, and a new proposal takes the oldest."""
-    net = nets[0]
+    net, joint_share = nets[0], 0.0
+    for stream in range(GROUPS):
+        joint_share += _beating_share(net, stream)
     for stream in range(GROUPS):
         hz, votes = net.pitch_hz[stream], net.votes_now[stream]
         share = _beating_share(net, stream)
-        is_heard = hz > 0 and share > _LEAST_SHARE
+        is_heard = hz > 0 and share > _LEAST_SHARE and joint_share > _LEAST_JOINT_SHARE
         has_held = is_heard and abs(net.last_hz[stream] / hz - 1) < _SAME_PITCH
         net.last_hz[stream] = hz * is_heard
         net.held_columns[stream] = net.held_columns[stream] + 1 if has_held else 0

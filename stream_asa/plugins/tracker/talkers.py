@@ -14,7 +14,6 @@ from stream_asa.plugins.tracker.talker_filter import FILTER, advance
 
 _BEGINS, _ENDS, _STEP = 0.25, 0.08, 0.3  # in a slot's smoothed trust
 _SHORTEST_S, _REMEMBERED_S = 0.04, 5.0
-_ONSET_HOPS = 12  # the level at an onset is the highest in so many
 _LAG_HOPS = 3  # of that smoothing and the window
 
 
@@ -31,7 +30,7 @@ class _Talker:
         """Returns an element that has just ended."""
         self._activity += _STEP * (trust + 1e-9 - self._activity)
         if not self.is_sounding and self._activity > _BEGINS:
-            self.is_sounding, self._onset_s, self._power, self._hops = True, now_s, 1e-20, 0
+            self.is_sounding, self._onset_s, self._power, self._hops = True, now_s, 0.0, 0
             self._weight = self._moment = 1e-9
         if self.is_sounding:
             self.hz = hz if trust > _BEGINS or self.hz is None else self.hz
@@ -44,12 +43,16 @@ class _Talker:
         return None
 
     def note_level(self, mask: Complexes, spectrum: Complexes, scale: float) -> None:
-        if self.is_sounding and self._hops < _ONSET_HOPS:
+        if self.is_sounding:
+            own = mask * spectrum
             self._hops += 1
-            self._power = max(self._power, scale * float(np.sum(abs(mask * spectrum) ** 2)))
+            self._power += (scale * float(np.vdot(own, own).real) - self._power) / self._hops
 
     def element(self, offset_s: float) -> Element:
-        hz, level_db = round(self._moment / self._weight, 1), round(10 * math.log10(self._power), 1)
+        hz, level_db = (
+            round(self._moment / self._weight, 1),
+            round(10 * math.log10(self._power + 1e-20), 1),
+        )
         return Element("harmonic", round(self._onset_s, 4), offset_s, hz, level_db, None)
 
     def credit(self, element: Element) -> Credit:
@@ -67,7 +70,7 @@ class Talkers:
     def process(self, frame: Frame, moves: int) -> None:
         """With no moves it is off, and the slots pass as they come."""
         slots: VoiceSlots = frame.published["voice_slots"]
-        heard = slots.embeddings, slots.trust, slots.gains, slots.chance_likeness
+        heard = slots.embeddings, slots.trust, slots.pitch_hz, slots.gains, slots.chance_likeness
         in_order = advance(self._filter, *heard) if moves else 1.0
         given, masks = frame.masks, self._masks
         swapped = (1 - in_order) * (given[1] - given[0])
