@@ -1,10 +1,11 @@
 """The posterior over which slot is which talker.
 
 The hidden state is the slots' order. From one hop to the next it keeps or swaps, as their `FLOW`
-embeddings say. Each talker's recent phrase, lasting timbre and range of pitch are then the evidence.
+embeddings say. Each talker's recent phrase, lasting timbre and range of pitch are the evidence.
 
-Talker 2 is admitted only once two voices have sounded together, or one is unlike talker 1's.
-Otherwise a lone talker's changes of voice would teach it a second talker.
+Talker 2 is admitted only once two voices have sounded together, or one is unlike talker 1's, and
+is retired if it proves to be talker 1. Otherwise a lone talker's changes of voice would teach it a
+second talker.
 """
 
 import math
@@ -42,7 +43,7 @@ _LOWEST_HZ, _PITCH_BINS, _BINS_PER_OCTAVE = 70.0, 16, 5.5
 _PITCH_GAIN, _PITCH_START_AMOUNT, _STRAY_PITCH, _PITCH_STRANGENESS = 0.3, 9.2, 0.2, 0.14
 _UNVOICED_BINS = 0.74  # breaths get the lowest pitches, and are unlike their own talker
 # A seam is a change of talker in mid-voice. Those who take turns seldom make one.
-_SEAM_TRUST, _SEAM_TURN_AMOUNT, _MOST_SEAMS, _SEAM_MEMORY = 0.4, 5.0, 2.5, 800.0
+_SEAM_TRUST, _SEAM_TURN_AMOUNT, _MOST_SEAMS, _SEAM_MEMORY = 0.4, 5.0, 1.5, 800.0
 _WARINESS, _LONG_MEMORY = 0.12, 3000.0
 
 FILTER = np.dtype(
