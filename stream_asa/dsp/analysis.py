@@ -48,7 +48,9 @@ def _slide(hop: Floats, samples: Floats, window: Floats, offset: Doubles, out: F
     kept = samples.size - hop.size
     for i in range(kept):
         samples[i] = samples[i + hop.size]
-    samples[kept:] = hop
+    newest = samples[kept:]
+    for i in range(hop.size):
+        newest[i] = hop[i]
     mean = size = np.float32(0)
     for i in range(samples.size):
         mean += samples[i] * window[i]

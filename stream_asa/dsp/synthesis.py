@@ -1,7 +1,6 @@
 """From masked spectra back to hops of audio."""
 
 import numpy as np
-from scipy import fft
 
 from stream_asa.dsp.arrays import Complexes, Floats
 from stream_asa.dsp.framing import Framing
@@ -17,15 +16,18 @@ class Synthesis:
     def __init__(self, framing: Framing, streams: int) -> None:
         self._window_samples = framing.window_samples
         self._window = framing.synthesis_window().astype(np.float32)
-        self._masked = np.zeros((streams - 1, framing.bins), np.complex64)
+        # Four rows are transformed at once, and so faster than three.
+        self._rows = np.zeros((streams - 1 + (streams % 4 == 0), framing.bins), np.complex64)
+        self._masked = self._rows[: streams - 1]
+        self._frames = np.zeros((len(self._rows), framing.window_samples), np.float32)
         self._overlap = np.zeros((streams - 1, framing.hop_samples), np.float32)
         self.hop = np.zeros((streams, framing.hop_samples), np.float32)
 
     def advance(self, samples: Floats, spectrum: Complexes, masks: Complexes) -> None:
         """Finish `hop`: the last but one of `samples`, the window that `spectrum` came from."""
         np.multiply(masks[:-1], spectrum, out=self._masked)
-        frames = fft.irfft(self._masked, self._window_samples)
-        _overlap_add(frames, samples, self._window, self._overlap, self.hop)
+        np.fft.irfft(self._rows, self._window_samples, out=self._frames)
+        _overlap_add(self._frames, samples, self._window, self._overlap, self.hop)
 
 
 @kernel
@@ -34,9 +36,11 @@ def _overlap_add(
 ) -> None:
     hop = out.shape[1]
     rest = out[-1]
-    rest[:] = samples[-2 * hop : -hop]
+    heard = samples[-2 * hop : -hop]
+    for i in range(hop):
+        rest[i] = heard[i]
     rising, falling = window[:hop], window[hop:]
-    for stream in range(frames.shape[0]):
+    for stream in range(overlap.shape[0]):
         older, newer = frames[stream, -2 * hop : -hop], frames[stream, -hop:]
         for i in range(hop):
             out[stream, i] = overlap[stream, i] + older[i] * rising[i]

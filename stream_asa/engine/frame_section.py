@@ -15,7 +15,7 @@ from stream_asa.engine.guard import Guard, prepare
 from stream_asa.engine.layout import Section
 from stream_asa.engine.plugin import Plugin
 
-_MAX_MASK_SUM = 1e7
+_MAX_MASK_POWER = 1e11
 
 
 class _Channel:
@@ -31,6 +31,9 @@ class _Channel:
         )
 
     def synthesise(self, masks: Complexes) -> None:
+        if len(self._waiting) == 1:
+            self.synthesis.advance(self.analysis.samples, self.analysis.spectrum, masks)
+            return
         samples, spectrum = self._waiting[0]
         samples[:], spectrum[:] = self.analysis.samples, self.analysis.spectrum
         self._waiting.rotate(-1)
@@ -109,4 +112,5 @@ class FrameSection:
         shape = rows, self._no_masks.shape[1]
         if not isinstance(masks, np.ndarray) or masks.shape != shape:
             return f"gave masks of shape {getattr(masks, 'shape', None)}, not {shape}"
-        return None if abs(masks.sum()) < _MAX_MASK_SUM else "gave masks that are NaN or huge"
+        is_sane = np.vdot(masks, masks).real < _MAX_MASK_POWER
+        return None if is_sane else "gave masks that are NaN or huge"

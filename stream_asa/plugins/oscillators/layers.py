@@ -37,9 +37,10 @@ SHEET = np.dtype(
         ("y", "f4", UNITS),
         ("stimulus", "f4", UNITS),
         ("weights", "f4", (4, UNITS)),  # from the bin below and above, the channel below and above
-        ("active", "f4", (2, UNITS + 2 * _PAD)),  # the old step's and the new one's, in turn
+        ("active", "f4", UNITS + 2 * _PAD),
         ("long_weights", "f4", (CHANNELS, BINS)),
         ("long_input", "f4", UNITS),
+        ("drive", "f4", UNITS),  # all but the noise and the inhibitor
         ("fired", "f4", UNITS),  # 1 if it was active in the last run
         ("noise", "f4", _NOISE_SIZE + UNITS),
         ("z", "f4"),
@@ -139,25 +140,39 @@ def _send_long_links(sheet: Record, active: Floats) -> None:
 
 
 @inner_kernel
+def _sum_drives(sheet: Record) -> None:
+    w, active = sheet.weights, sheet.active
+    for i in range(UNITS):
+        drive = sheet.stimulus[i] + sheet.long_input[i]
+        drive += w[0, i] * active[_PAD + i - 1] + w[1, i] * active[_PAD + i + 1]
+        drive += w[2, i] * active[_PAD + i - BINS] + w[3, i] * active[_PAD + i + BINS]
+        sheet.drive[i] = drive
+
+
+@inner_kernel
 def run_sheet(sheet: Record, steps: int) -> None:
     for i in range(UNITS):
         sheet.fired[i] = 0
+    is_stale = True
     for _ in range(steps):
-        old, new = sheet.active[sheet.steps & 1], sheet.active[1 - (sheet.steps & 1)]
         if sheet.steps % 16 == 0:  # a jump takes longer than that
-            _send_long_links(sheet, old)
+            _send_long_links(sheet, sheet.active)
+            is_stale = True
+        if is_stale:  # on most steps no unit has jumped
+            _sum_drives(sheet)
         held = sheet.inhibition * F(sheet.z > INHIBITING_Z)
-        start, count, w = _next_noise(sheet), F(0), sheet.weights
+        start, count, jumps = _next_noise(sheet), F(0), F(0)
         for i in range(UNITS):
-            drive = sheet.stimulus[i] + sheet.noise[start + np.uint64(i)] - held
-            drive += w[0, i] * old[_PAD + i - 1] + w[1, i] * old[_PAD + i + 1]
-            drive += w[2, i] * old[_PAD + i - BINS] + w[3, i] * old[_PAD + i + BINS]
-            x, sheet.y[i] = step_unit(sheet.x[i], sheet.y[i], drive + sheet.long_input[i])
-            sheet.x[i], new[_PAD + i] = x, F(x > ACTIVE_X)
-            sheet.fired[i] = max(sheet.fired[i], F(x > 0))
-            count += F(x > ACTIVE_X)
+            drive = sheet.drive[i] + sheet.noise[start + np.uint64(i)] - held
+            x, sheet.y[i] = step_unit(sheet.x[i], sheet.y[i], drive)
+            active = F(x > ACTIVE_X)
+            count, jumps = count + active, jumps + abs(active - sheet.active[_PAD + i])
+            sheet.x[i], sheet.active[_PAD + i] = x, active
+            sheet.fired[i] += F(x > 0)  # max() would be a masked store, which is slow on AMD
         _inhibit(sheet, bool(count > 0))
-        sheet.steps += 1
+        sheet.steps, is_stale = sheet.steps + 1, bool(jumps > 0)
+    for i in range(UNITS):
+        sheet.fired[i] = F(sheet.fired[i] > 0)
 
 
 @inner_kernel
