@@ -78,14 +78,14 @@ def midi(seconds: int) -> None:
 
 
 def recovery(seconds: int) -> None:
-    """From the server's return to the sound's, after outages of several lengths."""
+    """From the server's launch to the sound's return, after outages of several lengths."""
     with Stage() as stage:
         running = stage.run("sources")
         for count, outage_s in enumerate((0, 1, seconds), 1):
             stage.server.stop()
             time.sleep(outage_s)
-            stage.server.start()
             back_s = time.monotonic()
+            stage.server.start()
             running.says("Sound is back", count)
             print(f"After {outage_s} s away, sound is back in {time.monotonic() - back_s:.1f} s.")
             time.sleep(11)
