@@ -1,5 +1,7 @@
 """From masked spectra back to hops of audio."""
 
+from typing import Any
+
 import numpy as np
 
 from stream_asa.dsp.arrays import Complexes, Floats
@@ -19,7 +21,8 @@ class Synthesis:
         # Four rows are transformed at once, and so faster than three.
         self._rows = np.zeros((streams - 1 + (streams % 4 == 0), framing.bins), np.complex64)
         self._masked = self._rows[: streams - 1]
-        self._frames = np.zeros((len(self._rows), framing.window_samples), np.float32)
+        # numpy's stubs know only a float64 `out`.
+        self._frames: Any = np.zeros((len(self._rows), framing.window_samples), np.float32)
         self._overlap = np.zeros((streams - 1, framing.hop_samples), np.float32)
         self.hop = np.zeros((streams, framing.hop_samples), np.float32)
 
