@@ -22,6 +22,7 @@ def _session(path: Path, _modified_ns: int) -> Session:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.enable_mem_reuse = False  # its bookkeeping costs more than it saves on small graphs
     options.log_severity_level = 4  # faults come as exceptions
     # By path, so that onnxruntime (from 1.24) confines external weights to the graph's folder.
     return Session(path, options, providers=["CPUExecutionProvider"])
