@@ -11,6 +11,8 @@ from numba.core import cgutils, types
 from numba.core.caching import IndexDataCacheFile
 from numba.extending import intrinsic, register_jitable
 
+from stream_asa.dsp.inner_compiler import InnerCompiler
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Enough freedom to vectorise sums, without the flags that assume there is no NaN.
@@ -66,8 +68,8 @@ def record_kernel(function: F) -> F:
 
 def inner_kernel(function: F, **options: Any) -> F:
     """A `record_kernel` that only other kernels call. It is compiled and cached with them."""
-    register = register_jitable(_nrt=False, fastmath=_FAST_MATH, error_model="numpy", **options)
-    return cast(F, register(function))
+    options |= {"fastmath": _FAST_MATH, "error_model": "numpy", "pipeline_class": InnerCompiler}
+    return cast(F, register_jitable(_nrt=False, no_cfunc_wrapper=True, **options)(function))
 
 
 def inlined_kernel(function: F) -> F:

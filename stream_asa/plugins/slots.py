@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from stream_asa.dsp.arrays import Complexes, Floats
 
 SLOT_KINDS = ("voice", "voice", "tonal", "tonal", "transient", "ambience")
+"""The talker model has only the first two, and a third for all the rest."""
 IDENTIFIED_SLOTS = 4
 """The first so many have embeddings."""
 EMBEDDING_SIZE = 48

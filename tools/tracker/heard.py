@@ -11,8 +11,7 @@ from scipy import fft
 from stream_asa.dsp.arrays import Complexes, Doubles, Floats
 from stream_asa.dsp.framing import Framing
 from stream_asa.engine.frame import Frame
-from stream_asa.engine.splitter import Splitter
-from stream_asa.plugins.detector.plugin import Detector, DetectorSettings
+from tools.slot_watcher import watched_detector
 from tools.tracker.scenes import Products, Scene, read_scenes
 
 _BINS = 256  # up to 8 kHz
@@ -55,8 +54,7 @@ def _spectra(audio: Floats, framing: Framing) -> Complexes:
 
 
 def hear(scene: Scene, names: list[str], first_slot: int) -> Heard:
-    detector = Detector(DetectorSettings(plugin="detector", model="talkers"))
-    splitter, rows = Splitter([detector], scene.rate_hz, 0), slice(first_slot, first_slot + 2)
+    rows = slice(first_slot, first_slot + 2)
     masked: list[Complexes] = []
     fresh_hops: list[int] = []
     steps: list[tuple[Floats, ...]] = []
@@ -71,7 +69,7 @@ def hear(scene: Scene, names: list[str], first_slot: int) -> Heard:
         masked.append(slots.masks[rows, :_BINS] * frame.spectrum[:_BINS])
 
     start = int(np.flatnonzero(scene.mix)[0])
-    splitter.watch(watch)
+    splitter = watched_detector(scene.rate_hz, watch, model="stems" if first_slot else "talkers")
     splitter.process(scene.mix[start:])
     own = np.array(masked).view(np.float32)
     mix, *parts = (

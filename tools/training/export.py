@@ -2,9 +2,12 @@
 
 import argparse
 import shutil
+from collections import defaultdict
 from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import soundfile
@@ -14,16 +17,19 @@ from torch import Tensor
 from stream_asa.demo import DEMO_RECORDING
 from stream_asa.dsp.arrays import Floats
 from stream_asa.engine.frame import Frame
-from stream_asa.engine.splitter import Splitter
 from stream_asa.plugins.detector import network as runtime
+from stream_asa.plugins.detector import slot_cutter
+from stream_asa.plugins.detector.layout import MOST_LOG_ODDS
 from stream_asa.plugins.slots import Slots
-from stream_asa.presets.loading import load
+from tools.slot_watcher import watched_detector
 from tools.training.front_end import FRAMING, HOP, FrontEnd
 from tools.training.graphs import quantise, write_graphs
 from tools.training.identity_loss import frame_means
-from tools.training.network import SHIPPED_WEIGHTS, Network, slot_masks, with_whole_voice
+from tools.training.network import SHIPPED_WEIGHTS, Network, slot_masks, talker_cues, with_whole_voice
+from tools.training.order import chances_in_order, log_odds
 
-MAX_ROUNDED_MISMATCH_DB = -30.0  # once the large matrices are stored in 8 bits
+# Once the large matrices are stored in 8 bits. A close call of the talkers' order magnifies that.
+MAX_ROUNDED_MISMATCH_DB = defaultdict(lambda: -30.0, talkers=-20.0)
 _HOPS = 600
 
 
@@ -38,56 +44,59 @@ def load_network(*checkpoints: Path, averaged: bool = False) -> Network:
     return network.eval()
 
 
-def _streamed(audio: Floats, setting: str) -> tuple[Floats, Tensor, list[Slots]]:
-    """The engine's streams but the last, its spectra, and the slots with fresh embeddings."""
-    splitter = Splitter(load("stems", [setting]).plugins(), FRAMING.rate_hz, seed=0)
+def _streamed(audio: Floats, **settings: Any) -> tuple[Floats, Tensor, list[Slots]]:
+    """The engine's streams but the last, and for each hop its spectrum and its slots."""
     spectra, slots = [], []
 
     def keep(frame: Frame) -> None:
         spectra.append(frame.spectrum.copy())
-        if "slots" in frame.published and frame.published["slots"].is_fresh:
-            slots.append(deepcopy(frame.published["slots"]))
+        slots.append(deepcopy(frame.published["slots"]))
 
-    splitter.watch(keep)
-    streams = splitter.process(audio)[:-1, splitter.latency_samples :]
+    splitter = watched_detector(FRAMING.rate_hz, keep, **settings)
+    with patch.object(slot_cutter, "has_sound_to_cut", return_value=True):  # training never rests
+        streams = splitter.process(audio)[:-1, splitter.latency_samples :]
     return streams, torch.from_numpy(np.stack(spectra))[:, None], slots
+
+
+def _in_order(network: Network, masks: tuple[Tensor, Tensor], cues: Tensor) -> list[Tensor]:
+    views = network.describer(cues)
+    odds = log_odds(views, chances_in_order(views))[-1].clamp(-MOST_LOG_ODDS, MOST_LOG_ODDS)
+    return [torch.lerp(x.flip(2), x, odds.sigmoid()[..., None, None]) for x in masks]
 
 
 @torch.no_grad()
 def engine_mismatches_db(network: Network) -> dict[str, float]:
     """How far each output of the installed engine is from that of the training code."""
     audio = soundfile.read(DEMO_RECORDING, _HOPS * HOP, FRAMING.rate_hz, dtype="float32")[0]
-    # Only the engine removes DC, so both start from its spectra.
-    talkers, spectrum, slots = _streamed(audio, "detector.model=talkers")
+    stems, spectrum, slots = _streamed(audio)  # only the engine removes DC, so both start from this
     front_end = FrontEnd(_HOPS)
     heard = front_end.hear(spectrum, front_end.blank_sums(1))[0]
-    outputs = network(heard.features, heard.gammatones, network.blank_states(1, 1), 1)[0]
+    mix_power, states = heard.relative_power[:, :, None], network.blank_states(1, 1)
+    outputs, of_talkers = (network(*heard[:2], states, 1, each)[0] for each in (False, True))
     assert outputs.splits
     assert outputs.late_stems
-    real, imag = slot_masks(outputs.stems, outputs.splits)
+    assert of_talkers.splits
 
     def mismatch_db(streams: Floats, real: Tensor, imag: Tensor) -> float:
         whole = front_end.synthesise(torch.view_as_real(spectrum), real, imag)[0].numpy()
         error = streams - whole[: len(streams), : streams.shape[1]]
         return float(20 * np.log10(np.linalg.norm(error) / np.linalg.norm(audio)))
 
-    mix_power = heard.relative_power[:, :, None]
-    powers = (real * real + imag * imag) * mix_power, mix_power
-    own, whole = (frame_means(x) for x in powers)
+    real, imag = slot_masks(outputs.stems, outputs.splits)
+    own, whole = (frame_means(x) for x in ((real * real + imag * imag) * mix_power, mix_power))
     embeddings, weights, *_ = network.identity(own, whole, network.identity.blank_states(1, 4))
-    wanted = (embeddings * weights[..., None])[:, 0].numpy()
-    error = np.array([each.embeddings * each.weights[:, None] for each in slots]) - wanted
+    given = np.array([each.embeddings * each.weights[:, None] for each in slots if each.is_fresh])
+    error = given - (embeddings * weights[..., None])[:, 0].numpy()
+    cues = talker_cues(of_talkers, heard.relative_power)
+    talkers = _in_order(network, slot_masks(outputs.stems, of_talkers.splits), cues)
     return {
-        "stems": mismatch_db(
-            _streamed(audio, "detector.dereverb=0")[0], *map(with_whole_voice, outputs.stems[1:])
-        ),
-        "dereverb": mismatch_db(_streamed(audio, "detector.dereverb=1")[0], *outputs.stems[1:]),
+        "stems": mismatch_db(stems, *map(with_whole_voice, outputs.stems[1:])),
+        "dereverb": mismatch_db(_streamed(audio, dereverb=1)[0], *outputs.stems[1:]),
         "lookahead": mismatch_db(
-            _streamed(audio, "detector.lookahead=true")[0],
-            *map(with_whole_voice, outputs.late_stems[1:]),
+            _streamed(audio, lookahead=True)[0], *map(with_whole_voice, outputs.late_stems[1:])
         ),
-        "slots": mismatch_db(talkers, real, imag),
-        # Against the length of unit vectors, as the tracker sees them.
+        "talkers": mismatch_db(_streamed(audio, model="talkers")[0], *talkers),
+        # Of the slots of `sources`, and against the length of unit vectors.
         "embeddings": float(10 * np.log10(np.square(error).sum(-1).mean())),
     }
 
@@ -104,13 +113,13 @@ def main() -> None:
     with TemporaryDirectory() as scratch:  # nothing is installed until it has passed
         runtime.MODEL_FOLDER = trial = shutil.copytree(installed, Path(scratch) / "model")
         write_graphs(network, trial)
-        for name in ("context", "slot_context", "identity"):
+        for name in ("context", "slot_context", "talker_context", "identity"):
             quantise(trial / f"{name}.onnx")
         mismatches_db = engine_mismatches_db(network)
         runtime.MODEL_FOLDER = installed
         for name, mismatch_db in mismatches_db.items():
             print(f"{name}: the engine differs from the training code by {mismatch_db:.0f} dB.")
-        if not all(each <= MAX_ROUNDED_MISMATCH_DB for each in mismatches_db.values()):
+        if not all(db <= MAX_ROUNDED_MISMATCH_DB[name] for name, db in mismatches_db.items()):
             raise SystemExit("That is too much: features.py and front_end.py have drifted apart.")
         shutil.copytree(trial, installed, dirs_exist_ok=True)
     parts = [name for name, _ in network.named_children()]

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from stream_asa.dsp.gammatone import CHANNELS as GAMMATONE_CHANNELS
 from stream_asa.plugins.detector.layout import BANDS, PATCH_SIZE, POSITIONS
 from stream_asa.plugins.slots import IDENTIFIED_SLOTS
+from tools.training.describer import cues
 from tools.training.identity import Identity
 from tools.training.layers import WIDTH, Context
 from tools.training.network import Network
@@ -73,6 +74,21 @@ def _write_identity(path: Path, identity: Identity) -> None:
     write_graph(path, identity, step, inputs, outputs)
 
 
+def _write_talker_graphs(folder: Path, network: Network) -> None:
+    def cut(patch: Tensor, context: Tensor) -> list[Tensor]:
+        activity = network.talker_head.activity(patch, context)
+        return [network.talker_head.masks(activity), activity]
+
+    def describe(*heard: Tensor) -> list[Tensor]:
+        return [network.describer(cues(*heard))]
+
+    wide = torch.zeros(POSITIONS, WIDTH)
+    inputs = {"patch": torch.zeros(POSITIONS, PATCH_SIZE), "context": wide}
+    write_graph(folder / "talker_head.onnx", network, cut, inputs, ["masks", "activity"])
+    inputs = {"shares": torch.zeros(2, BANDS), "power": torch.zeros(1, BANDS), "activity": wide}
+    write_graph(folder / "describer.onnx", network, describe, inputs, ["views"])
+
+
 def write_graphs(network: Network, folder: Path) -> None:
     def named(*names: str) -> dict[str, Tensor]:
         return {n: torch.zeros(POSITIONS, PATCH_SIZE if "patch" in n else WIDTH) for n in names}
@@ -84,8 +100,9 @@ def write_graphs(network: Network, folder: Path) -> None:
     write_head("head", network.head)
     write_head("slot_head", network.slot_head)
     write_head("late_head", network.late, "between_patch", "its_patch", "its_context")
-    _write_context(folder / "context.onnx", network.context)
-    _write_context(folder / "slot_context.onnx", network.slot_context)
+    for name in ("context", "slot_context", "talker_context"):
+        _write_context(folder / f"{name}.onnx", getattr(network, name))
+    _write_talker_graphs(folder, network)
     _write_identity(folder / "identity.onnx", network.identity)
 
 

@@ -95,8 +95,8 @@ class AcrossFrequency(nn.Module):
         return self._merge(x, torch.einsum("gpq,nqgc->npgc", self.maps, groups))
 
     def step(self, x: Tensor) -> Tensor:
-        groups = x.reshape(POSITIONS, MIX_GROUPS, -1).transpose(0, 1)
-        return self._merge(x, (self.maps @ groups).transpose(0, 1))
+        groups = x.T.reshape(MIX_GROUPS, -1, POSITIONS)  # only plain matrices transpose quickly
+        return self._merge(x, (groups @ self.maps.transpose(1, 2)).reshape(WIDTH, POSITIONS).T)
 
     def _merge(self, x: Tensor, mixed: Tensor) -> Tensor:
         gates = self.gate(torch.cat([x, mixed.reshape(x.shape)], -1))
@@ -181,8 +181,15 @@ class Head(nn.Module):
         self.unity = nn.Buffer(torch.tensor([1.0, 0]).reshape(2, 1, 1, 1), persistent=False)
 
     def forward(self, patch: Tensor, context: Tensor) -> Tensor:
+        return self.masks(self.activity(patch, context))
+
+    def activity(self, patch: Tensor, context: Tensor) -> Tensor:
         x = (self.embed(patch) + context).relu()
-        x = self.out(x + self.hidden(x).relu())
+        activity: Tensor = x + self.hidden(x).relu()
+        return activity
+
+    def masks(self, activity: Tensor) -> Tensor:
+        x = self.out(activity)
         x = x.reshape(*x.shape[:-2], BANDS, -1).transpose(-1, -2).float()
         x = x.reshape(*x.shape[:-2], 3, self.groups, self.streams, BANDS)
         logits, corrections = x.split([1, 2], -4)

@@ -4,18 +4,15 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from tools.training.front_end import HOP, FrontEnd
-from tools.training.network import Masks, slot_masks, with_whole_voice
+from tools.training.network import Masks, with_whole_voice
 from tools.training.perception import Perception
 from tools.training.precision import fastest_math
 
 SHARE_STRIDE_HOPS = 8
 _ONSET_SAMPLES = 10 * HOP
 _ABSENT_WEIGHT = 0.12
-_FREE_ORDER_HOPS = 192
-_STEADY_ORDER_WEIGHT = 0.35
 
 
 class Truth(NamedTuple):
@@ -97,38 +94,3 @@ class StemLoss(nn.Module):
         weight = weight / weight.sum((0, 2, 3), keepdim=True)
         entropy = -(power / total) * (shares[::SHARE_STRIDE_HOPS] + 1e-5).log()
         return (weight * entropy).sum((0, 2, 3)).mean()
-
-
-class SlotLoss(nn.Module):
-    """Two slots of a kind are scored in whichever order fits each second.
-
-    The network cannot know where those seconds begin, so it keeps a sound in its slot. The order
-    that fits the whole step counts for less, lest it hedge after every pause.
-    """
-
-    def __init__(self, front_end: FrontEnd) -> None:
-        super().__init__()
-        self.front_end = front_end
-
-    def forward(self, stems: Masks, splits: Masks, truth: Truth) -> tuple[Tensor, Tensor, Tensor]:
-        """For the last scenes. Also returns the slots' audio and their masks' power."""
-        batch = splits[0].shape[1]
-        shares, real, imag = (x[:, -batch:] for x in stems)
-        real, imag = slot_masks((shares, real, imag), splits)
-        with fastest_math(real.device):
-            audio = self.front_end.synthesise(truth.spectrum[:, -batch:], real, imag)
-        audio, parts = (
-            functional.pad(x, (0, HOP)) for x in (audio, truth.parts[-batch:, :4, :-HOP])
-        )
-
-        stretches = max(1, len(real) // _FREE_ORDER_HOPS)
-        shape = batch, 2, 2, stretches, -1  # scene, kind, slot, stretch, sample
-        slots, parts = audio.reshape(shape), parts.reshape(shape)
-        straight, crossed = ((x - parts).square().mean(-1) for x in (slots, slots.flip(2)))
-        lead = (crossed - straight).sum(2, keepdim=True)
-        free = torch.where(lead > 0, straight, crossed).mean(-1)
-        steady = torch.where(lead.sum(3, keepdim=True) > 0, straight, crossed).mean(-1)
-        error_db = torch.lerp(_db(free, 2e-3), _db(steady, 2e-3), _STEADY_ORDER_WEIGHT)
-        present = parts.square().mean((3, 4)) > 1e-3
-        weights = torch.where(present.all(2, keepdim=True), 1.0, 0.25 * present.any(2, True))
-        return (weights * error_db).sum((1, 2)).mean(), audio, real * real + imag * imag

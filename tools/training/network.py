@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from stream_asa.plugins.detector.layout import HEAD_ROWS, LOOKAHEAD_HOPS, PATCH_SIZE
 from tools.training.identity import Identity
 from tools.training.layers import WIDTH, Context, Head, patches
+from tools.training.describer import Describer, cues
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("weights.pt")
 
@@ -21,7 +22,9 @@ class Outputs:
     stems: Masks
     late_stems: Masks | None = None
     splits: Masks | None = None
-    """The parts of the voice in its two slots, then of the tonal sound in its two."""
+    """The parts of the voice in its two slots, then any of the tonal sound in its two."""
+    activity: Tensor | None = None
+    """Of the head that made the splits."""
 
 
 def _later(x: Tensor, hops: int) -> Tensor:
@@ -43,10 +46,18 @@ def with_whole_voice(rows: Tensor) -> Tensor:
 
 
 def slot_masks(stems: Masks, splits: Masks) -> tuple[Tensor, Tensor]:
-    """The real and imaginary parts of the masks of the voice slots and the tonal slots."""
-    a, b = (with_whole_voice(x)[..., :2, :].repeat_interleave(2, -2) for x in stems[1:])
+    """The real and imaginary parts of the masks of the voice slots and any tonal slots."""
     _, c, d = splits
+    kinds = c.shape[-2] // 2
+    a, b = (with_whole_voice(x)[..., :kinds, :].repeat_interleave(2, -2) for x in stems[1:])
     return a * c - b * d, a * d + b * c
+
+
+def talker_cues(outputs: Outputs, relative_power: Tensor) -> Tensor:
+    assert outputs.splits
+    assert outputs.activity is not None
+    shares = with_whole_voice(outputs.stems[0])[..., :1, :] * outputs.splits[0]
+    return cues(shares, relative_power[:, :, None], outputs.activity.float())
 
 
 class Network(nn.Module):
@@ -59,6 +70,9 @@ class Network(nn.Module):
         )
         self.slot_context = Context()
         self.slot_head = Head(2, groups=2)
+        self.talker_context = Context()
+        self.talker_head = Head(2)
+        self.describer = Describer()
         self.identity = Identity()
 
     def blank_states(self, batch: int, slot_batch: int) -> list[list[Tensor]]:
@@ -69,7 +83,12 @@ class Network(nn.Module):
         self.load_state_dict(self.state_dict() | taken)
 
     def forward(
-        self, features: Tensor, gammatones: Tensor, states: list[list[Tensor]], late_batch: int
+        self,
+        features: Tensor,
+        gammatones: Tensor,
+        states: list[list[Tensor]],
+        late_batch: int,
+        for_talkers: bool = False,
     ) -> tuple[Outputs, list[list[Tensor]]]:
         """Takes (hops, batch, ...), hops even. The slots are for as many of the last scenes as
         have states, and the late masks for the first `late_batch`."""
@@ -83,10 +102,11 @@ class Network(nn.Module):
         slots_after = states[1]
         if slot_batch := states[1][-1].shape[1]:
             last = slice(-slot_batch, None)
-            context, slots_after = self.slot_context(
-                pair[:, last], gammatones[::2, last], states[1]
-            )
-            outputs.splits = _unstacked(self.slot_head(patch[:, last], _per_hop(context)))
+            listener = self.talker_context if for_talkers else self.slot_context
+            head = self.talker_head if for_talkers else self.slot_head
+            context, slots_after = listener(pair[:, last], gammatones[::2, last], states[1])
+            outputs.activity = head.activity(patch[:, last], _per_hop(context))
+            outputs.splits = _unstacked(head.masks(outputs.activity))
         if late_batch:
             its = patch[:, :late_batch], told[:, :late_batch]
             newest = _later(its[0], LOOKAHEAD_HOPS), _later(its[1], LOOKAHEAD_HOPS)

@@ -17,6 +17,8 @@ class BatchShape:
     slot_scenes: int = 0
     lookahead_scenes: int = 0
     casts: Sequence[str] = ("scenes",)
+    pair_casts: str = "pairs"
+    steps: int = 2
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,12 @@ class Stage:
     minutes: float
     learning_rate: float
     batch: BatchShape
+    order_hops: int = 1
+    """The slots are scored in whichever order fits each stretch of so many hops."""
+
+    @property
+    def for_talkers(self) -> bool:
+        return "slot_head" not in self.parts
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,6 @@ from tools.training.recipe import BatchShape, Recipe
 from tools.training.shelf import UNKNOWN, VOICE_SPEEDS, Shelf
 
 PARTS = ("voice", "voice2", "tonal", "tonal2", "transient", "ambience")
-STEPS_PER_SCENE = 2
 
 _ABSENT = -1
 _VOICE_SPEED_CHANCES = (0.07, 0.13, 0.18, 0.35, 0.18, 0.09)
@@ -44,7 +43,7 @@ class SceneMixer:
     ) -> None:
         self.shelf, self._device, self._shape = Shelf(bank, recipe, device), device, shape
         self._count = shape.scenes
-        self._length = STEPS_PER_SCENE * shape.hops * HOP
+        self._length = shape.steps * shape.hops * HOP
         self._size = self._length * 5 // 4  # a room's tail must not wrap round to the start
         self._time_s = torch.arange(self._length, device=device) / RATE
         self._rng = rng = np.random.default_rng(seed)
@@ -56,7 +55,7 @@ class SceneMixer:
         tails = simulated + measured * (len(simulated) // 2 // max(len(measured), 1))
         self._tails = torch.tensor(np.array(tails, np.float32), device=device)
         scenes = [cast for name in shape.casts for cast in recipe.casts[name]]
-        self._casts = [self._cast_table(casts) for casts in (scenes, recipe.casts["pairs"])]
+        self._casts = [self._cast_table(x) for x in (scenes, recipe.casts[shape.pair_casts])]
 
     def mix(self) -> Scenes:
         cast = self._draw_casts()

@@ -1,7 +1,6 @@
 """One training step: from a stretch of scenes to gradients."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -9,12 +8,13 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves, tree_map
 
 from tools.training.front_end import HOP, FrontEnd, Heard
-from tools.training.identity_loss import IdentityLoss, frame_means, slot_labels
-from tools.training.loss import SHARE_STRIDE_HOPS, SlotLoss, StemLoss, Truth, kinds
+from tools.training.identity_loss import IdentityLoss
+from tools.training.loss import SHARE_STRIDE_HOPS, StemLoss, Truth, kinds
 from tools.training.network import Network
 from tools.training.precision import fastest_math, fastest_type
 from tools.training.recipe import BatchShape, Stage
-from tools.training.scenes import STEPS_PER_SCENE, SceneMixer
+from tools.training.scenes import SceneMixer
+from tools.training.slot_loss import Pairs, SlotLoss
 
 Terms = dict[str, Tensor]
 States = list[list[Tensor]]
@@ -39,7 +39,7 @@ def batches(mixer: SceneMixer, shape: BatchShape, device: torch.device) -> Itera
     The network thus learns to run without end, and to recover when the scene changes at once.
     """
     hops, count = shape.hops, shape.scenes
-    front_end = FrontEnd(STEPS_PER_SCENE * hops).to(device)
+    front_end = FrontEnd(shape.steps * hops).to(device)
     sums = front_end.blank_sums(count).to(device)
     while True:
         scenes, carries = mixer.mix(), torch.rand(count, device=device) < _CARRY_CHANCE
@@ -48,7 +48,7 @@ def batches(mixer: SceneMixer, shape: BatchShape, device: torch.device) -> Itera
         heard, sums = front_end.hear(spectrum, sums * carries[:, None])
         power = front_end.band_power(front_end.analyse(kinds(scenes.parts), SHARE_STRIDE_HOPS))
         features, gammatones = (x.to(fastest_type(device)) for x in heard[:2])
-        for first in range(0, STEPS_PER_SCENE * hops, hops):
+        for first in range(0, shape.steps * hops, hops):
             now, samples = slice(first, first + hops), slice(first * HOP, (first + hops) * HOP)
             mean_power = mix[:, samples].square().mean(1) + 0.03 * mix.square().mean(1)
             scale = (mean_power + 1e-14).rsqrt()[:, None, None]
@@ -67,10 +67,11 @@ class Objective(nn.Module):
 
     def __init__(self, weights: dict[str, float], stage: Stage) -> None:
         super().__init__()
-        self.network, self._weights, self.stage, front_end = Network(), weights, stage, FrontEnd(1)
+        self.network, self.weights, self.stage, front_end = Network(), weights, stage, FrontEnd(1)
         for name, part in self.network.named_children():
             part.requires_grad_(name in stage.parts)
-        self.stem_loss, self.slot_loss = StemLoss(front_end, weights), SlotLoss(front_end)
+        self.stem_loss = StemLoss(front_end, weights)
+        self.slot_loss = SlotLoss(front_end, stage.order_hops)
         self.identity_loss = IdentityLoss()
 
     def compile_parts(self) -> None:
@@ -81,27 +82,19 @@ class Objective(nn.Module):
             part.compile(dynamic=False)
 
     def forward(self, batch: Batch, states: States) -> tuple[Terms, States]:
-        heard, truth, weights, shape = batch.heard, batch.truth, self._weights, self.stage.batch
+        heard, truth, weights, shape = batch.heard, batch.truth, self.weights, self.stage.batch
         with fastest_math(truth.parts.device):
-            outputs, states = self.network(*heard[:2], states, shape.lookahead_scenes)
+            outputs, states = self.network(
+                *heard[:2], states, shape.lookahead_scenes, self.stage.for_talkers
+            )
         terms = self.stem_loss(outputs.stems, truth) if "head" in self.stage.parts else {}
         if outputs.late_stems:
             late_terms = self.stem_loss(outputs.late_stems, truth)
             terms["lookahead"] = weights["lookahead"] * sum(late_terms.values())
         if outputs.splits:
-            slot_error, slots, passed = self.slot_loss(outputs.stems, outputs.splits, truth)
-            terms["slots"] = weights["slots"] * slot_error
-            last = slice(-shape.slot_scenes, None)
-            whole = heard.relative_power[:, last, None]
-            labels = partial(
-                slot_labels, slots.detach(), truth.parts[last, :4], batch.identities[last]
-            )
-            terms["identity"] = weights["identity"] * self.identity_loss(
-                self.network.identity,
-                frame_means(passed.detach() * whole),
-                frame_means(whole),
-                labels,
-            )
+            slot_parts = truth.parts[-shape.slot_scenes :, : outputs.splits[0].shape[2]]
+            pairs = Pairs.of(slot_parts, self.slot_loss.front_end)
+            terms["slots"] = weights["slots"] * self.slot_loss(outputs.splits, pairs)
         return terms, states
 
 

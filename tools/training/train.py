@@ -14,6 +14,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from tools.training.bank import Bank
 from tools.training.identity_spectra import identity_steps
+from tools.training.order_steps import order_steps
 from tools.training.precision import FastestCasts
 from tools.training.recipe import SHIPPED_RECIPE, Recipe, Stage
 from tools.training.scenes import SceneMixer
@@ -118,6 +119,8 @@ def _steps(run: Run, bank: Bank, recipe: Recipe, device: torch.device) -> Iterat
     if stage.parts == ["identity"]:
         return identity_steps(objective, bank, device)
     source = batches(SceneMixer(bank, recipe, stage.batch, device, seed), stage.batch, device)
+    if stage.parts == ["describer"]:
+        return order_steps(objective, source)
     return iter(GradientSteps(objective, source))
 
 

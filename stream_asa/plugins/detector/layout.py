@@ -6,7 +6,7 @@ from stream_asa.dsp.arrays import Doubles, Floats, Ints
 
 KINDS = ("voice", "tonal", "transient", "ambience")
 SLOTS = ("slot1", "slot2", "residual")
-"""Of the talker model. Two voices in no fixed order, which may swap from one hop to the next."""
+"""Of the talker model. Two voices, which may swap at any pause."""
 HEAD_ROWS = ("dry voice", "tonal", "transient", "ambience", "late voice")
 """The head's masks. The voice is the first and the last together."""
 LOOKAHEAD_HOPS = 2
@@ -35,6 +35,11 @@ MEAN_START_WEIGHT = 1e-4  # with no history, a running mean is the current value
 GAMMATONE_RANGE_DB = 60.0
 
 IDENTITY_HOPS = 4  # the identity network hears the mean of so many
+
+# The talker model describes each slot on each hop, in views that are remembered for so long.
+VIEW_SIZE = 16
+VIEW_DECAYS = (0.975, 0.9998)  # per hop: a phrase of 0.2 s, and a timbre of 27 s
+MOST_LOG_ODDS = 9.0
 
 
 def band_neighbours(bins: int) -> tuple[Ints, Floats]:

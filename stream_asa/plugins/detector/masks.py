@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_asa.dsp.arrays import Complexes, Floats, Ints
 from stream_asa.dsp.framing import Framing
-from stream_asa.dsp.jit import kernel
+from stream_asa.dsp.jit import inlined_kernel, record_kernel
 from stream_asa.plugins.detector.layout import BANDS, KINDS, band_neighbours
 
 
@@ -18,14 +18,16 @@ class Masks:
 
 
 class KindMasks(Masks):
-    def __init__(self, framing: Framing) -> None:
+    def __init__(self, framing: Framing, are_played: bool) -> None:
+        """Unless they are played, they stay on the bands."""
         super().__init__(framing, len(KINDS))
+        self._arrays = self.on_bands, *self.neighbours, self.on_bins[: len(KINDS) * are_played]
 
     def update(self, head_rows: Floats, dereverb: float) -> None:
-        _deal_reverberation(head_rows, dereverb, self.on_bands, *self.neighbours, self.on_bins)
+        _deal_reverberation(head_rows, dereverb, *self._arrays)
 
 
-@kernel
+@record_kernel
 def _deal_reverberation(
     rows: Floats, dereverb: float, kinds: Floats, lower: Ints, upper_part: Floats, out: Complexes
 ) -> None:
@@ -41,7 +43,7 @@ def _deal_reverberation(
     spread(kinds, lower, upper_part, out)
 
 
-@kernel
+@inlined_kernel
 def spread(on_bands: Floats, lower: Ints, upper_part: Floats, out: Complexes) -> None:
     for stream in range(out.shape[0]):
         re, im = on_bands[1, stream], on_bands[2, stream]

@@ -30,58 +30,48 @@ def blank_outputs(graph: Session) -> list[Floats]:
     return [np.zeros(tensor.shape, np.float32) for tensor in graph.get_outputs()]
 
 
+def in_turns(
+    graph: Session, heard: list[list[Floats]], outputs: list[list[Floats]]
+) -> list[BoundGraph]:
+    """For a graph with two results and then states. It cannot write over its input, so each of
+    two turns reads the states that the other wrote."""
+    return [bound(graph, [*heard[turn], *outputs[1 - turn][2:]], outputs[turn]) for turn in (0, 1)]
+
+
 class Network:
-    """The heavy contexts run on every second hop, and the light heads on every hop.
+    """A heavy context that runs on every second hop, and a light head that runs on every hop."""
 
-    A graph cannot write over its input, so two sets of contexts and states take turns.
-    """
-
-    def __init__(self, features: Features, lookahead: bool, with_slots: bool) -> None:
-        """Each `step` reads the features anew."""
+    def __init__(self, features: Features, prefix: str = "", lookahead: bool = False) -> None:
+        """Each `step` reads the features anew. The prefix is that of the graphs' names."""
         assert LOOKAHEAD_HOPS == 2  # the other turn's context is then that of the frame to mask
+        context = session(f"{prefix}context")
+        head = session("late_head" if lookahead else f"{prefix}head")
         self._now = now = features.patches
         self._kept = kept = [np.zeros_like(now) for _ in range(_PHASES)]
-        self._calls: list[list[BoundGraph]] = [[] for _ in range(_PHASES)]
-        self._memory = list(kept)
-        self._phase = 0
-
+        turns = [blank_outputs(context) for _ in range(2)]
         heard = [[kept[2 * turn - 1], now, features.gammatones] for turn in range(2)]
-        told = self._add_context("context", heard)
-        inputs = [[now, told[phase]] for phase in range(_PHASES)]
-        if lookahead:
-            for phase in range(_PHASES):
-                inputs[phase] += [kept[phase - 1], kept[phase - 2], told[phase - 2]]
-        self.stems = self._add_head("late_head" if lookahead else "head", inputs)
+        self._contexts = in_turns(context, heard, turns)
+
+        self.outputs = blank_outputs(head)
+        self.masks = self.outputs[0]
         """(3, rows, bands): the shares, and the masks' real and imaginary parts."""
-        if with_slots:
-            slots_told = self._add_context("slot_context", heard)
-            self.splits = self._add_head("slot_head", [[now, each] for each in slots_told])
-            """The same for each slot's part of its kind. It never looks ahead."""
+        told, self._heads = [*turns[0][:2], *turns[1][:2]], []
+        for phase in range(_PHASES):
+            earlier = [kept[phase - 1], kept[phase - 2], told[phase - 2]] if lookahead else []
+            self._heads.append(bound(head, [now, told[phase], *earlier], self.outputs))
+        self._memory, self._phase = [*kept, *turns[0], *turns[1]], 0
+        self.step()  # so that the masks sum to 1 even before the first sound
+        self.forget()
 
     def step(self) -> None:
-        for call in self._calls[self._phase]:
-            call()
-        self._kept[self._phase][:] = self._now
-        self._phase = (self._phase + 1) % _PHASES
+        phase = self._phase
+        if phase % 2 == 0:
+            self._contexts[phase // 2]()
+        self._heads[phase]()
+        self._kept[phase][:] = self._now
+        self._phase = (phase + 1) % _PHASES
 
     def forget(self) -> None:
         for array in self._memory:
             array[:] = 0
         self._phase = 0
-
-    def _add_context(self, name: str, heard: list[list[Floats]]) -> list[Floats]:
-        """Returns what it tells the head in each phase."""
-        graph = session(name)
-        turns = [blank_outputs(graph) for _ in range(2)]
-        for turn in range(2):
-            states = turns[1 - turn][2:]
-            self._calls[2 * turn].append(bound(graph, [*heard[turn], *states], turns[turn]))
-            self._memory += turns[turn]
-        return [*turns[0][:2], *turns[1][:2]]
-
-    def _add_head(self, name: str, inputs: list[list[Floats]]) -> Floats:
-        graph = session(name)
-        (output,) = blank_outputs(graph)
-        for calls, given in zip(self._calls, inputs, strict=True):
-            calls.append(bound(graph, given, [output]))
-        return output

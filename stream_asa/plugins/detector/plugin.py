@@ -15,7 +15,7 @@ _REST_AFTER_HOPS = 64
 class DetectorSettings(PluginSettings):
     proposals: bool = parameter(False, "Also propose elements, for the tracker.")
     model: Literal["stems", "talkers"] = parameter(
-        "stems", "Four kinds of sound, or two voices in no fixed order, for a tracker to sort."
+        "stems", "Four kinds of sound, or two voices and the rest, for a tracker to sort."
     )
     lookahead: bool = parameter(False, "A little cleaner, for a delay of 21 ms in place of 11.")
     dereverb: float = parameter(
@@ -59,8 +59,9 @@ class Detector(Plugin):
         from stream_asa.plugins.detector.network import Network
         from stream_asa.plugins.detector.slot_cutter import SlotCutter
 
-        self._features, self._kinds = Features(framing), KindMasks(framing)
-        self._network = Network(self._features, self.settings.lookahead, "slots" in self.provides)
+        self._features, self._kinds = Features(framing), KindMasks(framing, not self.numbered)
+        self._network = Network(self._features, lookahead=self.settings.lookahead)
+        self._masks = self._kinds.on_bins
         self._published: dict[str, object] = {"band_shares": self._kinds.on_bands[0]}
         self._finder: ElementFinder | None = None
         self._cutter: SlotCutter | None = None
@@ -68,12 +69,12 @@ class Detector(Plugin):
             self._finder = ElementFinder(framing)
             self._published["element_proposals"] = self._finder.proposals
         if "slots" in self.provides:
-            self._cutter = SlotCutter(
-                framing, self._features, self._kinds.on_bands, self._network.splits, self.delay_hops
+            self._cutter = cutter = SlotCutter(
+                framing, self._features, self._kinds.on_bands, self.delay_hops, self.numbered
             )
-            self._published["slots"] = self._cutter.slots
-        self._network.step()  # so that the masks sum to 1 even before the first sound
-        self._network.forget()
+            self._published["slots"] = cutter.slots
+            if self.numbered:
+                self._published["band_shares"], self._masks = cutter.shares, cutter.slots.masks
         self._silent_hops = _REST_AFTER_HOPS
 
     def process(self, frame: Frame) -> None:
@@ -84,12 +85,12 @@ class Detector(Plugin):
         elif self._silent_hops == _REST_AFTER_HOPS:
             self._network.forget()
             self._features.forget()
-        self._kinds.update(self._network.stems, self.settings.dereverb)
-        frame.masks = self._kinds.on_bins
-        frame.published.update(self._published)
+            if self._cutter:
+                self._cutter.forget()
+        self._kinds.update(self._network.masks, self.settings.dereverb)
         if self._finder:
             self._finder.update(frame.samples)
         if self._cutter:
             self._cutter.update()
-            if self.numbered:
-                frame.published["band_shares"], frame.masks = self._cutter.voice_slots()
+        frame.masks = self._masks
+        frame.published.update(self._published)

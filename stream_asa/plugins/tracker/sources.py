@@ -28,6 +28,8 @@ _RESTING_SPEECH_S, _SPEECH_MEMORY_S = 1.0, 4.0
 
 
 class Sources:
+    slot_count = _SLOTS
+
     def __init__(self, plugin: Tracker, framing: Framing, seed: int) -> None:
         particles, talkers = plugin.settings.particles, plugin.settings.talkers
         voices = (

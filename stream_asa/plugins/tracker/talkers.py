@@ -7,8 +7,8 @@ import numpy as np
 
 from stream_asa.dsp.arrays import Complexes, Doubles
 from stream_asa.engine.frame import Frame
+from stream_asa.plugins.detector.layout import SLOTS
 from stream_asa.plugins.scene_report import Hypothesis
-from stream_asa.plugins.slots import SLOT_KINDS
 from stream_asa.plugins.tracker.enrolment import identity_of
 from stream_asa.plugins.tracker.pair import Pair, voices_name
 from stream_asa.plugins.tracker.plugin import TrackerSettings
@@ -17,6 +17,8 @@ from stream_asa.plugins.tracker.runs.sampler import Cast
 
 
 class Talkers:
+    slot_count = len(SLOTS)
+
     def __init__(self, settings: TrackerSettings, streams: int, seed: int) -> None:
         people = streams - 1
         model = "known" if settings.known else "voices" if settings.talkers == "auto" else "counted"
@@ -25,7 +27,7 @@ class Talkers:
         self.pairs[0].seat_streams[:] = np.minimum(np.arange(MAX_SOURCES), people - 1)
         self._routing = np.eye(streams, dtype=np.float32)[self.pairs[0].seat_streams]
         self.families, self.tenures = np.zeros(people, np.int64), np.arange(1, streams)
-        self.shares = np.zeros((len(SLOT_KINDS), streams), np.float32)
+        self.shares = np.zeros((len(SLOTS), streams), np.float32)
         self.shares[:2] = self.pairs[0].posterior.shares @ self._routing
         self.shares[2:, -1] = 1
 

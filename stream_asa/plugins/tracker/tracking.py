@@ -11,7 +11,6 @@ from stream_asa.dsp.framing import Framing
 from stream_asa.engine.frame import Frame
 from stream_asa.engine.plugin import Plugin
 from stream_asa.plugins.scene_report import Credit, Ending, Hypothesis, Occupant
-from stream_asa.plugins.slots import SLOT_KINDS
 from stream_asa.plugins.tracker.hypotheses import regrouped
 from stream_asa.plugins.tracker.labels import Labels
 from stream_asa.plugins.tracker.masks import mix
@@ -25,6 +24,7 @@ _RECENT_S, _RECENT_ELEMENTS = 5.0, 256
 class Grouping(Protocol):
     """What `talkers` and `sources` each make of the posterior."""
 
+    slot_count: int
     pairs: list[Pair]
     shares: Floats
     """(parts, streams). The first parts are the detector's slots."""
@@ -50,12 +50,12 @@ class Tracking:
         self.grouping, self._framing, self._streams = grouping, framing, plugin.streams
         self._lag_hops, self._late_hops = plugin.delay_hops, plugin.delay_hops + plugin.late_hops
         self._slot_masks = np.zeros(
-            (self._lag_hops + 1, len(SLOT_KINDS), framing.bins), np.complex64
+            (self._lag_hops + 1, grouping.slot_count, framing.bins), np.complex64
         )
         self._slot_masks[:, -1] = 1
         self._spectra = np.zeros((self._late_hops + 1, framing.bins), np.complex64)
         self._shares = grouping.shares.copy()
-        self._slot_shares = self._shares[: len(SLOT_KINDS)]
+        self._slot_shares = self._shares[: grouping.slot_count]
         self._masks = np.zeros((len(plugin.streams), framing.bins), np.complex64)
         self._labels, self._hops = Labels(framing, plugin.streams), 0
         self._occupants: dict[str, Occupant] = {}
