@@ -22,16 +22,17 @@ from tools.tracker.heard import Heard, hear_all
 
 # By model: what each set's mean score counts for. `@` gives a lag in steps, or a whole file.
 AIMS: dict[str, dict[str, float]] = {
-    "voices": {"turns": 2, "turns@14": 1, "lone": 1.5, "talkers_mf": 0.03, "talkers_same": 0.03},
+    "talkers": {"turns": 2, "turns@14": 1, "lone": 1.5, "talkers_mf": 0.15, "talkers_same": 0.15},
     "counted": {
-        "meeting": 1,
+        "meeting": 1.5,
         "meeting@file": 1,
         "turns3": 1,
         "turns3@file": 0.5,
-        "talkers_mf": 0.02,
-        "talkers_same": 0.02,
+        "talkers_mf": 0.05,
+        "talkers_same": 0.05,
     },
     "known": {"enrolled": 1},
+    "voices": {"turns": 2, "turns@14": 1, "lone": 1.5, "talkers_mf": 0.03, "talkers_same": 0.03},
     "tonal": {"tonal_pair": 1, "duet": 1, "four": 0.8, "solo": 3},
 }
 _ALL = (
@@ -39,13 +40,14 @@ _ALL = (
     "together apart rivalry crowded_bond flow_bond crowded_overlap crowd_steps uncrowd_steps "
     "least_flow range_db"
 )
-# The other two models are `voices` with these numbers changed.
+# `counted` and `known` are `talkers` with these numbers changed.
 SEARCHED = {
-    "voices": _ALL,
+    "talkers": _ALL,
     "counted": "leeway evidence own_variance shared_variance birth bond pause_bond handover "
-    "rivalry crowded_overlap distinct",
+    "crowded_overlap distinct",
     "known": "leeway enrolment likeness birth shared_variance own_variance evidence bond "
     "pause_bond",
+    "voices": _ALL,
     "tonal": _ALL,
 }
 _DELICATE = ("likeness", "least_flow", "range_db")
@@ -165,12 +167,13 @@ def main() -> None:
     add = parser.add_argument
     add("scenes", type=Path, help="from tools.tracker.material")
     add("cache", type=Path, help="for the detector's outputs; empty it when the detector changes")
-    add("--models", nargs="+", choices=AIMS, default=list(AIMS))
+    add("--models", nargs="+", choices=AIMS, default=["voices", "tonal", "talkers", "counted", "known"])
     add("--rounds", type=int, default=8, help=f"of {_TRIES} tries each; 0 fits only the spaces")
     args = parser.parse_args()
     for name in args.models:
         sets = sorted({aim.partition("@")[0] for aim in AIMS[name]})
-        scenes = hear_all(args.scenes, args.cache, sets)
+        model = "stems" if name in ("voices", "tonal") else "talkers"
+        scenes = hear_all(args.scenes, args.cache, sets, model)
         if name in ("voices", "tonal"):
             _store("spaces", name, fit_space(scenes))
         print(name, scores(scenes, fitted(name), AIMS[name]), flush=True)

@@ -53,7 +53,7 @@ def _spectra(audio: Floats, framing: Framing) -> Complexes:
     return np.asarray(fft.rfft(frames * framing.analysis_window().astype("f4"))[:, :_BINS])
 
 
-def hear(scene: Scene, names: list[str], first_slot: int) -> Heard:
+def hear(scene: Scene, names: list[str], first_slot: int, model: str) -> Heard:
     rows = slice(first_slot, first_slot + 2)
     masked: list[Complexes] = []
     fresh_hops: list[int] = []
@@ -69,7 +69,7 @@ def hear(scene: Scene, names: list[str], first_slot: int) -> Heard:
         masked.append(slots.masks[rows, :_BINS] * frame.spectrum[:_BINS])
 
     start = int(np.flatnonzero(scene.mix)[0])
-    splitter = watched_detector(scene.rate_hz, watch, model="stems" if first_slot else "talkers")
+    splitter = watched_detector(scene.rate_hz, watch, model=model)
     splitter.process(scene.mix[start:])
     own = np.array(masked).view(np.float32)
     mix, *parts = (
@@ -90,21 +90,21 @@ def hear(scene: Scene, names: list[str], first_slot: int) -> Heard:
     )
     if scene.enrolment is not None:
         alone = Scene("enrolment", scene.rate_hz, scene.enrolment, {"a": scene.enrolment})
-        heard.enrolment = hear(alone, ["a"], first_slot)
+        heard.enrolment = hear(alone, ["a"], first_slot, model)
     return heard
 
 
-def hear_all(folder: Path, cache: Path, sets: list[str]) -> list[Heard]:
+def hear_all(folder: Path, cache: Path, sets: list[str], model: str) -> list[Heard]:
     """Of `four`, the tonal part. Empty `cache` when the detector changes."""
     cache.mkdir(parents=True, exist_ok=True)
     found: list[Heard] = []
     for name in sets:
-        path = cache / f"{name}.pickle"
+        path = cache / f"{model}-{name}.pickle"
         if not path.exists():
             slot = 2 if name in ("tonal_pair", "duet", "four", "solo") else 0
             scenes = read_scenes(folder, [name])
             heard = [
-                hear(s, [p for p in s.parts if len(p) == 1] or ["tonal"], slot) for s in scenes
+                hear(s, [p for p in s.parts if len(p) == 1] or ["tonal"], slot, model) for s in scenes
             ]
             path.write_bytes(pickle.dumps(heard))
         found += pickle.loads(path.read_bytes())

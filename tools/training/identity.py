@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from stream_asa.plugins.detector.layout import BANDS
 from stream_asa.plugins.slots import EMBEDDING_SIZE
 
 _WIDTH = 256
@@ -11,13 +12,12 @@ _DILATIONS = (1, 2, 4)  # with three taps each, they reach back 0.3 s
 _SHAPE_FLOOR = 1e-5
 _LEAST_AMPLITUDE_SHARE = 0.05  # a slot with less of the frame says nothing of who is there
 _MASKED_BANDS = 14
-_BANDS = 112  # up to 7.3 kHz, so that a voice is the same at 16 kHz as at 48
 
 
 class Identity(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.embed = nn.Linear(_BANDS + 2, _WIDTH)
+        self.embed = nn.Linear(BANDS + 2, _WIDTH)
         self.taps = nn.ModuleList(nn.Linear(3 * _WIDTH, _WIDTH) for _ in _DILATIONS)
         self.hidden = nn.Linear(_WIDTH, _WIDTH)
         self.out = nn.Linear(_WIDTH, EMBEDDING_SIZE + 1)
@@ -30,13 +30,12 @@ class Identity(nn.Module):
 
         Returns unit embeddings, their weights, and the states: each layer's recent inputs.
         """
-        own, whole = own[..., :_BANDS], whole[..., :_BANDS]
         level = own.mean(-1, keepdim=True) + 1e-8
         share = (level / (whole.mean(-1, keepdim=True) + 1e-4)).clamp(max=1).sqrt()
         shape = (own / level + _SHAPE_FLOOR).log() / 4 + 1
         if self.training:  # there are few speakers, and it would learn their recordings by heart
-            centre = _BANDS * 2 * torch.rand_like(level[:1])
-            bands = torch.arange(_BANDS, device=own.device)
+            centre = BANDS * 2 * torch.rand_like(level[:1])
+            bands = torch.arange(BANDS, device=own.device)
             shape = shape * ((bands - centre).abs() > _MASKED_BANDS / 2)
         x = self.embed(torch.cat([shape, level.log() / 4, share], -1))
         after = []

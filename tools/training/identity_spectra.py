@@ -14,7 +14,7 @@ from tools.training.front_end import HOP, FrontEnd, power
 from tools.training.shelf import UNKNOWN, VOICE_SPEEDS, first_identities
 from tools.training.step import Objective, Terms
 
-_LONGEST_CLASS_S = {"speech": 90, "tonal": 120}
+_LONGEST_CLASS_S = {"speech": 60, "tonal": 120}
 _OTHER_CLASS_S = 8
 _FRAME_S = IDENTITY_HOPS * HOP / RATE
 _VOICE_SHARE = 0.8
@@ -55,7 +55,7 @@ class _Spectra:
     def draw(self, count: int, frames: int) -> tuple[Tensor, Tensor, Tensor]:
         """(count, frames, bands), and each one's first identity and the number of its speed."""
         device = self._frames.device
-        which = torch.multinomial(self._lengths**0.8, count, replacement=True)[:, None]
+        which = torch.multinomial(self._lengths.sqrt(), count, replacement=True)[:, None]
         speed = torch.randint(len(VOICE_SPEEDS), (count, 1), device=device)
         pace = 2 ** (0.6 * torch.rand(count, 1, device=device) - 0.3)
         first = torch.rand(count, 1, device=device) * self._lengths[which]
@@ -84,13 +84,6 @@ def _in_rooms(powers: Tensor) -> Tensor:
     return powers + tail * flicker * _gains(powers, -15, 3, 0.6)
 
 
-def _band_limits(count: int, device: torch.device) -> Tensor:
-    """Of telephones and small microphones: above 3.3 kHz or more, and below 350 Hz or less."""
-    bands = torch.arange(BANDS, device=device) + 0.5
-    high, low = (torch.randint(*x, (count, 1, 1), device=device) for x in ((90, 200), (-50, 12)))
-    return torch.where(bands < high, 1, 1e-6) / (1 + (low.clamp(min=0) / bands) ** 8)
-
-
 def _through_a_separator(own: Tensor, others: Tensor) -> Tensor:
     """What a fair guess at the ratio mask lets through of the mix."""
     doubt = _coloured(torch.exp(0.7 * torch.randn_like(own[..., :1])).expand_as(own), 24, 3)
@@ -114,10 +107,12 @@ def identity_steps(objective: Objective, bank: Bank, device: torch.device) -> It
         speech, speakers, speed = voices.draw(voice_count, frames)
         notes, players, _ = instruments.draw(count - voice_count, frames)
         own, identities = torch.cat([speech, notes]), torch.cat([speakers + speed, players])
-        own = _in_rooms(_coloured(own, 7, 2.0))
+        own = _in_rooms(_coloured(own, 7, 3.5))
         others = own.roll(1, 0) * _gains(own, -15, 0, 0.25)
         others += noises.draw(count, frames)[0] * _gains(own, -35, -5, 0.8)
-        level = _gains(own, -3, 12, 1) * _band_limits(count, device)
+        cut = torch.randint(90, 170, (count, 1, 1), device=device)  # a band limit, from 3.3 kHz up
+        passed = torch.where(torch.arange(BANDS, device=device) < cut, 1, 1e-6)
+        level = _gains(own, -3, 12, 1) * passed
         slot, whole = (
             (x * level).transpose(0, 1)[:, :, None]
             for x in (_through_a_separator(own, others), own + others)

@@ -19,6 +19,8 @@ class BatchShape:
     casts: Sequence[str] = ("scenes",)
     pair_casts: str = "pairs"
     steps: int = 2
+    room_chance: float = 0.4
+    """Of the scenes that are not pairs."""
 
 
 @dataclass(frozen=True)

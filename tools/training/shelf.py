@@ -10,7 +10,7 @@ from tools.training.acoustics import RATE
 from tools.training.bank import Bank, Recording
 from tools.training.recipe import Recipe
 
-MAX_IDENTITIES = 10_240
+MAX_IDENTITIES = 5120
 UNKNOWN = -1
 """The identity of a recording that is not of one person or one instrument."""
 # Playback speeds in 32nds, which keep the FFT sizes smooth.

@@ -1,16 +1,18 @@
 """One training step: from a stretch of scenes to gradients."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.utils._pytree import tree_leaves, tree_map
 
 from tools.training.front_end import HOP, FrontEnd, Heard
-from tools.training.identity_loss import IdentityLoss
+from tools.training.identity_loss import IdentityLoss, frame_means, slot_labels
 from tools.training.loss import SHARE_STRIDE_HOPS, StemLoss, Truth, kinds
-from tools.training.network import Network
+from tools.training.network import Network, Outputs, slot_masks
 from tools.training.precision import fastest_math, fastest_type
 from tools.training.recipe import BatchShape, Stage
 from tools.training.scenes import SceneMixer
@@ -95,7 +97,23 @@ class Objective(nn.Module):
             slot_parts = truth.parts[-shape.slot_scenes :, : outputs.splits[0].shape[2]]
             pairs = Pairs.of(slot_parts, self.slot_loss.front_end)
             terms["slots"] = weights["slots"] * self.slot_loss(outputs.splits, pairs)
+        if "identity" in self.stage.parts:
+            terms["identity"] = weights["identity"] * self._identity_error(outputs, batch)
         return terms, states
+
+    def _identity_error(self, outputs: Outputs, batch: Batch) -> Tensor:
+        """It hears the separator's own slots, errors and all."""
+        assert outputs.splits
+        last, truth = slice(-self.stage.batch.slot_scenes, None), batch.truth
+        with torch.no_grad(), fastest_math(truth.parts.device):
+            shares, real, imag = (x[:, last] for x in outputs.stems)
+            real, imag = slot_masks((shares, real, imag), outputs.splits)
+            slots = self.slot_loss.front_end.synthesise(truth.spectrum[:, last], real, imag)
+        slots, whole = functional.pad(slots, (0, HOP)), batch.heard.relative_power[:, last, None]
+        labels = partial(slot_labels, slots, truth.parts[last, :4], batch.identities[last])
+        own = frame_means((real * real + imag * imag) * whole)
+        error: Tensor = self.identity_loss(self.network.identity, own, frame_means(whole), labels)
+        return error
 
 
 class GradientSteps:

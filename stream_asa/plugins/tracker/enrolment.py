@@ -41,7 +41,7 @@ def _speech_s(survey: Survey, rate_hz: int, samples: int) -> Floats:
     pieces = -(-samples // (_PIECE_S * rate_hz))
     places = np.minimum(elements["first_step"] * step_s // _PIECE_S, pieces - 1).astype(int)
     lengths_s = lengths_s / (2 - elements["is_solo"])
-    model = fitted("voices")
+    model = fitted("talkers")
     wary = replace(model, parameters=replace(model.parameters, leeway=2 * model.parameters.leeway))
     seats = posterior_means(Cast(wary, 2), elements, 4, 64, seed=0).argmax(axis=1)
     by_seat = np.array([np.bincount(places, lengths_s * (seats == n), pieces) for n in (0, 1)])

@@ -21,7 +21,8 @@ class Talkers:
 
     def __init__(self, settings: TrackerSettings, streams: int, seed: int) -> None:
         people = streams - 1
-        model = "known" if settings.known else "voices" if settings.talkers == "auto" else "counted"
+        unnamed = "talkers" if settings.talkers == "auto" else "counted"
+        model = "known" if settings.known else unnamed
         cast = Cast(fitted(model), people, [identity_of(name) for name in settings.known])
         self.pairs = [Pair(voices_name(settings.known), 0, cast, settings.particles, seed)]
         self.pairs[0].seat_streams[:] = np.minimum(np.arange(MAX_SOURCES), people - 1)

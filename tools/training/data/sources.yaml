@@ -114,27 +114,6 @@ sources:
     parts:
       - {kind: speech, match: '^wav/(\d\d)', label: 'emodb_\1', rate_hz: 16000, label_s: 100}
 
-  crema-d:
-    origin: github.com/sirenm/Master
-    credit: CREMA-D, by Houwei Cao, David Cooper, Michael Keutmann, Ruben Gur, Ani Nenkova and Ragini Verma
-    licence: ODbL-1.0
-    parts:
-      - {kind: speech, match: '^Crema\w+/(?:.*/)?(\d{4})_', label: 'crema_\1', rate_hz: 16000, label_s: 90}
-
-  speech-commands-words:
-    origin: github.com/KhanhAn22/speech_command
-    credit: Speech Commands, Pete Warden, Google
-    licence: CC-BY-4.0
-    parts:
-      - {kind: speech, match: 'mini_speech_commands/\w+/(\w{8})_nohash', label: 'commands_\1', rate_hz: 16000, least_clips: 5}
-
-  arabic-commands:
-    origin: github.com/abdulkaderghandoura/arabic-speech-commands-dataset
-    credit: Arabic Speech Commands, Abdulkader Ghandoura
-    licence: CC-BY-4.0
-    parts:
-      - {kind: speech, match: '^dataset/[^/]+/(\d+)_', label: 'arabic_\1', rate_hz: 16000, label_s: 40}
-
   flemishguy:
     origin: github.com/rhasspy/dataset-voice-flemishguy
     credit: The Rhasspy project

@@ -34,8 +34,6 @@ class Part(Entry):
     """The speaker or class, which may use the groups of `match`. Each label becomes one file."""
     label_s: float = 600
     """Clips are taken in a shuffled order until a label has this much."""
-    least_clips: int = 1
-    """A label with fewer files is left out."""
     clip_s: float | None = None
     """A longer clip is cut to this."""
     rate_hz: int = 48_000
@@ -102,4 +100,4 @@ def sorted_files(source: Source, folder: Path) -> dict[tuple[Part, str], list[Pa
                 label = re.sub(r"[^a-z0-9:]+", "_", found.expand(part.label).lower()).strip("_")
                 groups[part, label].append(path)
                 break
-    return {key: files for key, files in groups.items() if len(files) >= key[0].least_clips}
+    return groups

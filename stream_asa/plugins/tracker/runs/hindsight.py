@@ -17,7 +17,7 @@ class Survey:
     """Keeps every element that it hears, and groups none."""
 
     def __init__(self, cast: Cast) -> None:
-        self._worlds, self._rows = cast.world(), 0
+        self._worlds, self._rows = cast.with_hindsight().world(), 0
         self._elements = np.zeros(256, ELEMENT)
 
     def step(self, embeddings: Floats, weights: Floats, band_power: Floats) -> None:
@@ -41,7 +41,7 @@ class Replay:
     def __init__(
         self, cast: Cast, elements: Records, particles: int, moves: int, seed: int
     ) -> None:
-        means = posterior_means(cast, elements, particles, moves, seed)
+        means = posterior_means(cast.with_hindsight(), elements, particles, moves, seed)
         starts = np.flatnonzero((elements["is_solo"] == 1) | (elements["slot"] == 0))
         ends = starts + 1 - elements["is_solo"][starts]
         self._beats = np.stack([means[starts], means[ends]], axis=1).astype(np.float32)

@@ -1,7 +1,8 @@
 """Every number of the model of runs. `python -m tools.tracker.fit` writes `fitted.json`."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -86,17 +87,24 @@ class Model:
     centre: Floats
     whitening: Floats
     """Takes an embedding, less the centre, to where a source's own vary alike on every axis."""
+    hindsight: Mapping[str, float] = field(default_factory=dict)
+    """Other values for a whole recording. Live, the slots must be trusted as soon as two people
+    speak at once; with hindsight there is time to be sure."""
+
+    def with_hindsight(self) -> "Model":
+        return replace(self, parameters=replace(self.parameters, **self.hindsight))
 
 
 @cache
 def fitted(name: str) -> Model:
-    """`voices`; `counted`, for talkers whose number is given; `known`, beside enrolled ones;
-    or `tonal`."""
+    """For the talker model's slots: `talkers`; `counted`, if their number is given; or `known`,
+    beside enrolled ones. For the slots of `sources`: `voices` or `tonal`."""
     whole = json.loads(FITTED_FILE.read_text())
-    base = "tonal" if name == "tonal" else "voices"
-    space = whole["spaces"][base]
+    base = "talkers" if name in ("counted", "known") else name
+    space = whole["spaces"]["tonal" if name == "tonal" else "voices"]
     return Model(
         Parameters(**whole["parameters"][base] | whole["parameters"][name]),
         np.array(space["centre"], np.float32),
         np.array(space["whitening"], np.float32),
+        whole["parameters"]["hindsight"] if base == "talkers" else {},
     )

@@ -1,7 +1,7 @@
 """The posterior over who is who in a pair of slots, as it is heard."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -33,6 +33,9 @@ class Cast:
     @property
     def sources(self) -> int:
         return min(self.seats + round(self.model.parameters.extras), MAX_SOURCES)
+
+    def with_hindsight(self) -> "Cast":
+        return replace(self, model=self.model.with_hindsight())
 
     def world(self) -> Records:
         """An array of one: numba would describe a lone record anew on every call."""
