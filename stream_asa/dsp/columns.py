@@ -34,14 +34,15 @@ class Columns:
         self.floor = _LOWEST_FLOOR
         self.coming_floor = _LOWEST_FLOOR
         """Where the floor is heading. A sound's first columns have no detail worth explaining."""
-        self.count = 0
+        self.count, self.is_new = 0, False
         self._window, self._gammatonegram = column_window(framing), Gammatonegram(framing)
         self._hops = 0
 
     def add(self, samples: Floats) -> bool:
         """Takes each hop's `Frame.samples`. Returns whether that made a new column."""
         self._hops = (self._hops + 1) % HOPS_PER_COLUMN
-        if self._hops:
+        self.is_new = self._hops == 0
+        if not self.is_new:
             return False
         spectrum = fft.rfft(samples * self._window)
         spectrum[:OFFSET_BINS] = 0

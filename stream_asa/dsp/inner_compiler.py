@@ -1,7 +1,7 @@
 """Compiles a kernel that only other kernels call, as far as they need it.
 
 numba would optimise it and make machine code of it, and then again within each caller, and each
-caller's caller. That was a third of a first start.
+caller's caller. That would nearly double the time of a first start.
 """
 
 from types import SimpleNamespace

@@ -113,7 +113,9 @@ def work(
     make: MakeJob, has_compiled: Callable[[], bool], inbox: "SimpleQueue[Any]", send: Send
 ) -> None:
     if build := inbox.get():
+        gc.disable()  # loading and compiling make very many objects, and hardly any garbage
         worker = _Worker(make, build, send)
+        gc.enable()
         gc.collect()
         gc.freeze()  # later collections then take a fraction of a millisecond
         become_worker()

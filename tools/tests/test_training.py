@@ -58,10 +58,15 @@ def bank_folder(corpus, recipe, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("stage", ["stems", "identity"])
+def _three(found):
+    return re.sub(r"\d+", "3", found[0])
+
+
+@pytest.mark.parametrize("stage", ["stems", "identity", "talkers", "order"])
 def test_a_stage_trains_only_its_parts_and_resumes(bank_folder, recipe, tmp_path, stage):
     small = tmp_path / "recipe.toml"
-    small.write_text(re.sub(r"\{ scenes = \d+", "{ scenes = 3", SHIPPED_RECIPE.read_text()))
+    few = re.sub(r"scenes = \d\d+|\{ scenes = \d", _three, SHIPPED_RECIPE.read_text())
+    small.write_text(re.sub(r" pairs = \d+", " pairs = 2", few))
     options = [
         f"--recipe={small}",
         "--stop-after-minutes=0",
@@ -123,7 +128,7 @@ def test_the_losses_of_all_parts_fall_on_one_batch(bank_folder, recipe):
     batch = next(batches(mixer, stage.batch, CPU))._replace(carries=torch.zeros(2))
     steps = iter(GradientSteps(objective, repeat(batch)))
     optimiser, terms = torch.optim.Adam(objective.parameters(), 1e-3), []
-    for _ in range(8):
+    for _ in range(14):
         terms.append(next(steps))
         optimiser.step()
     assert len(terms[0]) == 9

@@ -21,7 +21,9 @@ from stream_asa.plugins.tracker.runs.sampler import Cast, Sampler
 from tools.tracker.heard import Heard, hear_all
 
 # By model: what each set's mean score counts for. `@` gives a lag in steps, or a whole file.
+# `voices` comes first, since the next three use its space.
 AIMS: dict[str, dict[str, float]] = {
+    "voices": {"turns": 2, "turns@14": 1, "lone": 1.5, "talkers_mf": 0.03, "talkers_same": 0.03},
     "talkers": {"turns": 2, "turns@14": 1, "lone": 1.5, "talkers_mf": 0.15, "talkers_same": 0.15},
     "counted": {
         "meeting": 1.5,
@@ -32,7 +34,6 @@ AIMS: dict[str, dict[str, float]] = {
         "talkers_same": 0.05,
     },
     "known": {"enrolled": 1},
-    "voices": {"turns": 2, "turns@14": 1, "lone": 1.5, "talkers_mf": 0.03, "talkers_same": 0.03},
     "tonal": {"tonal_pair": 1, "duet": 1, "four": 0.8, "solo": 3},
 }
 _ALL = (
@@ -155,10 +156,11 @@ def search(scenes: list[Heard], name: str, rounds: int) -> None:
 def _store(section: str, name: str, values: dict[str, Any]) -> None:
     whole = json.loads(FITTED_FILE.read_text())
     whole[section][name] |= values
-    spaces = json.dumps(whole["spaces"])
-    FITTED_FILE.write_text(
-        f'{{"parameters": {json.dumps(whole["parameters"], indent=1)},\n"spaces": {spaces}}}\n'
+    sections = (
+        f'"{key}": {json.dumps(value, indent=None if key == "spaces" else 1)}'
+        for key, value in whole.items()
     )
+    FITTED_FILE.write_text("{" + ",\n".join(sections) + "}\n")
     fitted.cache_clear()
 
 
@@ -167,7 +169,7 @@ def main() -> None:
     add = parser.add_argument
     add("scenes", type=Path, help="from tools.tracker.material")
     add("cache", type=Path, help="for the detector's outputs; empty it when the detector changes")
-    add("--models", nargs="+", choices=AIMS, default=["voices", "tonal", "talkers", "counted", "known"])
+    add("--models", nargs="+", choices=AIMS, default=list(AIMS))
     add("--rounds", type=int, default=8, help=f"of {_TRIES} tries each; 0 fits only the spaces")
     args = parser.parse_args()
     for name in args.models:

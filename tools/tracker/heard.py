@@ -104,7 +104,8 @@ def hear_all(folder: Path, cache: Path, sets: list[str], model: str) -> list[Hea
             slot = 2 if name in ("tonal_pair", "duet", "four", "solo") else 0
             scenes = read_scenes(folder, [name])
             heard = [
-                hear(s, [p for p in s.parts if len(p) == 1] or ["tonal"], slot, model) for s in scenes
+                hear(s, [p for p in s.parts if len(p) == 1] or ["tonal"], slot, model)
+                for s in scenes
             ]
             path.write_bytes(pickle.dumps(heard))
         found += pickle.loads(path.read_bytes())

@@ -47,7 +47,9 @@ class Describer(nn.Module):
         views = views.reshape(*views.shape[:-1], _VIEWS, VIEW_SIZE)
         views = views / views.norm(dim=-1, keepdim=True)
         trust = trust.sigmoid() * (heard[..., -1:] - _LEAST_AMPLITUDE_SHARE).relu()
-        amounts = torch.ones_like(self.leans[:1])
-        lasts = torch.cat([self.leans[:1], *(x for y in self.leans[1:, None] for x in (y, amounts))])
+        # A key's last value is its amount. Those of the flow and the queries are learned leans.
+        leans = self.leans[1:]
+        lasts = torch.cat([leans, torch.ones_like(leans)], 1).reshape(-1, 1)
+        lasts = torch.cat([self.leans[:1], lasts])
         rows = torch.cat([views[..., _ROW_VIEWS, :], lasts.expand(*views.shape[:-2], -1, 1)], -1)
         return rows * self.log_gains.exp() * trust[..., None]

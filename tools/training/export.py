@@ -2,7 +2,6 @@
 
 import argparse
 import shutil
-from collections import defaultdict
 from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,12 +24,18 @@ from tools.slot_watcher import watched_detector
 from tools.training.front_end import FRAMING, HOP, FrontEnd
 from tools.training.graphs import quantise, write_graphs
 from tools.training.identity_loss import frame_means
-from tools.training.network import SHIPPED_WEIGHTS, Network, slot_masks, talker_cues, with_whole_voice
+from tools.training.network import (
+    SHIPPED_WEIGHTS,
+    Network,
+    slot_masks,
+    talker_cues,
+    with_whole_voice,
+)
 from tools.training.order import chances_in_order, log_odds
 
-# Once the large matrices are stored in 8 bits. A close call of the talkers' order magnifies that.
-MAX_ROUNDED_MISMATCH_DB = defaultdict(lambda: -30.0, talkers=-20.0)
+MAX_ROUNDED_MISMATCH_DB = -30.0  # once the large matrices are stored in 8 bits
 _HOPS = 600
+_QUANTISED = ("context", "slot_context", "talker_context", "identity", "late_head")
 
 
 def load_network(*checkpoints: Path, averaged: bool = False) -> Network:
@@ -113,13 +118,13 @@ def main() -> None:
     with TemporaryDirectory() as scratch:  # nothing is installed until it has passed
         runtime.MODEL_FOLDER = trial = shutil.copytree(installed, Path(scratch) / "model")
         write_graphs(network, trial)
-        for name in ("context", "slot_context", "talker_context", "identity"):
+        for name in _QUANTISED:
             quantise(trial / f"{name}.onnx")
         mismatches_db = engine_mismatches_db(network)
         runtime.MODEL_FOLDER = installed
         for name, mismatch_db in mismatches_db.items():
             print(f"{name}: the engine differs from the training code by {mismatch_db:.0f} dB.")
-        if not all(db <= MAX_ROUNDED_MISMATCH_DB[name] for name, db in mismatches_db.items()):
+        if not all(each <= MAX_ROUNDED_MISMATCH_DB for each in mismatches_db.values()):
             raise SystemExit("That is too much: features.py and front_end.py have drifted apart.")
         shutil.copytree(trial, installed, dirs_exist_ok=True)
     parts = [name for name, _ in network.named_children()]

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from stream_asa.plugins.detector.layout import HEAD_ROWS, LOOKAHEAD_HOPS, PATCH_SIZE
+from tools.training.describer import Describer, cues
 from tools.training.identity import Identity
 from tools.training.layers import WIDTH, Context, Head, patches
-from tools.training.describer import Describer, cues
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("weights.pt")
 

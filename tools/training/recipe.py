@@ -19,8 +19,6 @@ class BatchShape:
     casts: Sequence[str] = ("scenes",)
     pair_casts: str = "pairs"
     steps: int = 2
-    room_chance: float = 0.4
-    """Of the scenes that are not pairs."""
 
 
 @dataclass(frozen=True)

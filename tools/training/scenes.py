@@ -21,8 +21,7 @@ PARTS = ("voice", "voice2", "tonal", "tonal2", "transient", "ambience")
 _ABSENT = -1
 _VOICE_SPEED_CHANCES = (0.07, 0.13, 0.18, 0.35, 0.18, 0.09)
 _OTHER_SPEEDS = (21, 24, 27, 28, 30, 32, 32, 32, 35, 36, 40, 45)
-_BAND_LIMIT_CHANCE, _HUSH_CHANCE, _TURNS_CHANCE = 0.3, 0.16, 0.25
-_PAIR_ROOM_CHANCE = 0.4
+_ROOM_CHANCE, _BAND_LIMIT_CHANCE, _HUSH_CHANCE, _TURNS_CHANCE = 0.4, 0.3, 0.16, 0.25
 _RAMP_S = 0.01
 # So much of the ambience counts as the voice beside it. A silent background shows every hole.
 _AMBIENCE_TRACE = 0.03
@@ -210,10 +209,7 @@ class SceneMixer:
         """Frequency responses of the reflections, and of the early ones, from near to far."""
         which = torch.randint(len(self._tails), (self._count,), device=self._device)
         tails = self._tails[which, : min(TAIL_SAMPLES, self._size - self._length)]
-        shape = self._shape
-        chances = torch.full((self._count, 1), _PAIR_ROOM_CHANCE, device=self._device)
-        chances[: self._count - shape.pairs] = shape.room_chance
-        tails = tails * self._gain(-16, 5) * (self._uniform(0, 1) < chances)
+        tails = tails * self._gain(-16, 5) * self._chance(_ROOM_CHANCE)
         return torch.fft.rfft(tails, self._size), torch.fft.rfft(
             tails[:, :EARLY_SAMPLES], self._size
         )

@@ -10,7 +10,7 @@ from tools.training.front_end import HOP, FrontEnd
 from tools.training.network import Masks
 from tools.training.precision import fastest_math
 
-_LONE_WEIGHT = 0.4
+_LONE_WEIGHT = 0.25
 _PRESENT_POWER, _FLOOR_POWER = 1e-3, 2e-3
 
 

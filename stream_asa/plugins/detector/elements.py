@@ -30,7 +30,7 @@ class ElementFinder:
     def __init__(self, framing: Framing) -> None:
         self.proposals = np.zeros(DETECTOR_PROPOSALS, PROPOSAL)
         self._cells = np.zeros(DETECTOR_PROPOSALS, np.int64)
-        self._columns = Columns(framing)
+        self.columns = Columns(framing)
         self._history = np.zeros((_HISTORY, CHANNELS), np.float32)
         self._heard = np.zeros((1, len(HEARD_AGES) * CHANNELS), np.float32)
         self._maps = np.zeros((2, CELLS), np.float32)
@@ -38,7 +38,7 @@ class ElementFinder:
         self._row = 0
 
     def update(self, samples: Floats) -> None:
-        columns = self._columns
+        columns = self.columns
         if columns.add(samples):
             now = columns.count - 1
             _hear(columns.power, columns.floor, now, self._history, self._heard)

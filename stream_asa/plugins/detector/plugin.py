@@ -31,7 +31,8 @@ class Detector(Plugin):
     """A causal network that shares each band among voice, tonal sound, transients and ambience.
 
     It publishes `band_shares`: (streams, bands), each stream's part of each band's power. If asked,
-    it also publishes `element_proposals`, and if a later plugin wants them, `slots`.
+    it also publishes `element_proposals` and their `columns`. If a later plugin wants them, it
+    publishes `slots`.
     """
 
     settings_type = DetectorSettings
@@ -48,7 +49,7 @@ class Detector(Plugin):
     def connect(self, incoming: tuple[str, ...], wanted: set[str]) -> None:
         self.provides = ("band_shares",)
         if self.settings.proposals:
-            self.provides += ("element_proposals",)
+            self.provides += ("element_proposals", "columns")
         if self.numbered or "slots" in wanted:
             self.provides += ("slots",)
 
@@ -68,6 +69,7 @@ class Detector(Plugin):
         if self.settings.proposals:
             self._finder = ElementFinder(framing)
             self._published["element_proposals"] = self._finder.proposals
+            self._published["columns"] = self._finder.columns
         if "slots" in self.provides:
             self._cutter = cutter = SlotCutter(
                 framing, self._features, self._kinds.on_bands, self.delay_hops, self.numbered

@@ -70,7 +70,7 @@ class Tracker(Plugin):
     settings_type = TrackerSettings
     settings: TrackerSettings
     needs = ("slots",)
-    wants: tuple[str, ...] = ("element_proposals", "group_proposals")
+    wants: tuple[str, ...] = ("element_proposals", "columns", "group_proposals")
     provides: tuple[str, ...] = ("occupants", "credits", "ending", "shares")
     splits: tuple[str, ...] = KINDS
     streams: tuple[str, ...] = ("source1", "source2", "source3", "source4", "source5", RESIDUAL)

@@ -33,9 +33,11 @@ class Renderer:
 
     def hear(self, frame: Frame, moves: int) -> bool:
         """Returns whether that made a new column."""
-        self._moves, columns, published = moves, self._columns, frame.published
-        is_new = columns.add(frame.samples)
-        if is_new:
+        self._moves, published = moves, frame.published
+        columns: Columns = published.get("columns", self._columns)  # the detector's, if it has any
+        if columns is self._columns:
+            columns.add(frame.samples)
+        if is_new := columns.is_new:
             for name, rows in self._proposal_bytes.items():
                 rows[:] = published[name].view(np.uint8) if name in published else 0
             self.sampler.hear(columns.power, columns.coming_floor, self._proposals)

@@ -25,6 +25,8 @@ _VOICES, _INSTRUMENTS = 2, 2
 _REVISABLE_HOPS = round(1 / HOP_S)  # as far back as the rendering's moves reach
 # Speech need not be rendered. The rendering's moves rest once there has been so much of late.
 _RESTING_SPEECH_S, _SPEECH_MEMORY_S = 1.0, 4.0
+# Where it has long been far from fitting, as in most music, they idle until it fits again.
+_HOPELESS_DB, _PATIENCE_S, _IDLING = 4.0, 3.0, 8
 
 
 class Sources:
@@ -54,6 +56,7 @@ class Sources:
         revised_hops = min(late_hops, _REVISABLE_HOPS)
         self._age_columns = revised_hops // HOPS_PER_COLUMN
         self._tones = np.zeros(1, TONES)
+        self._misfit_db, self._misfit_s = self._tones["misfit_db"], 0.0
         self._likely_seats = self._tones["likely"][0]
         waiting = 1 + (late_hops - revised_hops) // HOPS_PER_COLUMN
         self._tone_shares = deque(np.zeros((waiting, TONE_SEATS, CHANNELS), np.float32))
@@ -77,6 +80,10 @@ class Sources:
             self._likely_seats[:] = instruments[int(energies[3] > energies[2]), :TONE_SEATS]
             is_speech = energies[0] + energies[1] > 0.1 * sum(energies)
             self._speech_s += STEP_S * (is_speech + 1e-9 - self._speech_s / _SPEECH_MEMORY_S)
+            is_misfit = self._misfit_db[0] > _HOPELESS_DB
+            self._misfit_s = (self._misfit_s + STEP_S) * is_misfit
+        if self._misfit_s > _PATIENCE_S:
+            moves //= _IDLING
         if self._renderer.hear(frame, moves * (self._speech_s < _RESTING_SPEECH_S)):
             sampler = self._renderer.sampler
             posterior = sampler.worlds, sampler.particles, sampler.weights

@@ -106,5 +106,5 @@ def fitted(name: str) -> Model:
         Parameters(**whole["parameters"][base] | whole["parameters"][name]),
         np.array(space["centre"], np.float32),
         np.array(space["whitening"], np.float32),
-        whole["parameters"]["hindsight"] if base == "talkers" else {},
+        whole["hindsight"].get(name, {}),
     )
