@@ -46,9 +46,7 @@ class Display:
             with suppress(OSError):  # the run outlasts whatever was reading its output
                 if not self._started and time.monotonic() > slow_at_s:
                     slow_at_s = float("inf")
-                    say(
-                        "Starting. A preset's first start compiles it, which can take half a minute."
-                    )
+                    say("Starting. A preset's first start compiles it, for up to half a minute.")
                 self._update()
         raise self._session.loop.fault
 

@@ -21,7 +21,7 @@ from stream_asa.plugins.detector.layout import (
     RELATIVE_FLOOR,
     SILENT_POWER,
     STRIDE_BANDS,
-    band_neighbours,
+    band_triangles,
     band_widths_bins,
 )
 
@@ -29,22 +29,31 @@ _PHASE_CUES = 6
 _LEVEL_CUES = FEATURES - _PHASE_CUES
 
 
+def _packed_triangles(bins: int) -> tuple[Ints, Floats]:
+    """Each band's first bin and end, and its weights from that bin on."""
+    triangles = band_triangles(bins).T
+    firsts, counts = (triangles > 0).argmax(axis=1), (triangles > 0).sum(axis=1)
+    packed = [np.roll(row, -at)[: counts.max()] for row, at in zip(triangles, firsts, strict=True)]
+    return np.stack([firsts, firsts + counts], 1).astype(np.int64), np.array(packed, np.float32)
+
+
 class Features:
     """Per band: four views of its level, then six of how its phase moves."""
 
     def __init__(self, framing: Framing) -> None:
         bins = min(framing.bins, HEARD_BINS)
-        turns_per_hop = np.arange(bins) * framing.hop_samples / framing.window_samples
+        turns = 2 * np.pi * np.arange(bins) * framing.hop_samples / framing.window_samples
         self._running = np.zeros(BANDS + 2)
         self.patches = np.zeros((POSITIONS, PATCH_SIZE), np.float32)
         self.gammatones = np.zeros((1, gammatone.CHANNELS), np.float32)
         self.powers = np.zeros((2, BANDS), np.float32)
         """Each band's, and the same over the recent level."""
         self._arrays = (
-            np.exp(-2j * np.pi * turns_per_hop).astype(np.complex64),
-            *band_neighbours(bins),
+            np.array([np.cos(turns), np.sin(turns)], np.float32),
+            *_packed_triangles(bins),
             (1 / band_widths_bins()).astype(np.float32),
-            np.zeros((2, bins), np.complex64),
+            np.zeros((6, bins + 1), np.float32),
+            np.zeros((1 + _PHASE_CUES, bins), np.float32),
             np.full(BANDS, np.log10(SILENT_POWER), np.float32),
             self._running,
             self.patches,
@@ -64,11 +73,12 @@ class Features:
 def _describe(
     spectrum: Complexes,
     gammatonegram_db: Floats,
-    unwind: Complexes,
-    lower: Ints,
-    upper_part: Floats,
+    unwind: Floats,
+    spans: Ints,
+    triangles: Floats,
     per_width: Floats,
-    last_phases: Complexes,
+    phases: Floats,
+    cues: Floats,
     last_level: Floats,
     running: Doubles,
     patches: Floats,
@@ -76,7 +86,8 @@ def _describe(
     powers: Floats,
 ) -> bool:
     sums = np.zeros((BANDS, 1 + _PHASE_CUES), np.float32)
-    _sum_bands(spectrum, unwind, lower, upper_part, last_phases[0], last_phases[1], sums)
+    _find_cues(spectrum, unwind, phases, cues)
+    _sum_bands(cues, spans, triangles, sums)
     padded = np.zeros((BANDS + 2 * STRIDE_BANDS, FEATURES), np.float32)
     bands = padded[STRIDE_BANDS:-STRIDE_BANDS]
     is_sounding = _describe_bands(sums, per_width, last_level, running, bands, powers)
@@ -89,37 +100,56 @@ def _describe(
 
 
 @inlined_kernel
-def _sum_bands(
-    spectrum: Complexes,
-    unwind: Complexes,
-    lower: Ints,
-    upper_part: Floats,
-    last_unit: Complexes,
-    last_advance: Complexes,
-    sums: Floats,
-) -> None:
-    """Per band: power, then the power-weighted phase cues.
+def _find_cues(spectrum: Complexes, unwind: Floats, phases: Floats, cues: Floats) -> None:
+    """Per bin: power, then the phase cues. phases: the last units and advances, and the new units.
 
     A phase's advance gives the exact frequency, its bend how steady that is, and its slope
-    across bins where in the window the energy lies.
+    across bins where in the window the energy lies. Real and imaginary parts have rows of their
+    own, and each step a loop of its own, so that all of it vectorises.
     """
-    one, below = np.float32(1), np.complex64(0)
-    for k in range(unwind.size):
+    bins, zero = unwind.shape[1], np.float32(0)
+    power, re, im = cues[0], phases[4, 1:], phases[5, 1:]
+    for k in range(bins):
         value = spectrum[k]
-        power = value.real * value.real + value.imag * value.imag
-        if power < 1e-6 * SILENT_POWER:  # products of such values would be denormal
-            last_unit[k] = last_advance[k] = below = np.complex64(0)
-            continue
-        unit = value * (one / np.sqrt(power + np.float32(SILENT_POWER)))
-        advance = unit * np.conj(last_unit[k]) * unwind[k]
-        bend = advance * np.conj(last_advance[k])
-        slope = unit * np.conj(below)
-        last_unit[k], last_advance[k], below = unit, advance, unit
-        cues = (one, advance.real, advance.imag, one - bend.real, bend.imag, slope.real, slope.imag)
-        band, upper = lower[k], power * upper_part[k]
-        for cue in range(len(cues)):
-            sums[band, cue] += (power - upper) * cues[cue]
-            sums[band + 1, cue] += upper * cues[cue]
+        size = value.real * value.real + value.imag * value.imag
+        is_heard = size >= np.float32(1e-6 * SILENT_POWER)  # products of less would be denormal
+        scale = np.float32(1) / np.sqrt(size + np.float32(SILENT_POWER)) if is_heard else zero
+        power[k], re[k], im[k] = size if is_heard else zero, scale * value.real, scale * value.imag
+    _turn_back(re, im, phases[0], phases[1], cues[5], cues[6])
+    _turn_back(cues[5], cues[6], unwind[0], unwind[1], cues[1], cues[2])
+    _turn_back(cues[1], cues[2], phases[2], phases[3], cues[3], cues[4])
+    _turn_back(re, im, phases[4], phases[5], cues[5], cues[6])
+    for row, new in enumerate((re, im, cues[1], cues[2])):
+        kept = phases[row]
+        for k in range(bins):
+            kept[k] = new[k]
+    steadiness = cues[3]
+    for k in range(bins):
+        steadiness[k] = np.float32(1) - steadiness[k]
+
+
+@inlined_kernel
+def _turn_back(
+    re: Floats, im: Floats, by_re: Floats, by_im: Floats, out_re: Floats, out_im: Floats
+) -> None:
+    for k in range(out_re.size):
+        a, b, c, d = re[k], im[k], by_re[k], by_im[k]
+        out_re[k], out_im[k] = a * c + b * d, b * c - a * d
+
+
+@inlined_kernel
+def _sum_bands(cues: Floats, spans: Ints, triangles: Floats, sums: Floats) -> None:
+    """Per band: power, then the power-weighted phase cues."""
+    for band in range(BANDS):
+        first, zero = np.uint64(spans[band, 0]), np.float32(0)  # unsigned, to spare wrap-around
+        total = a = b = c = d = e = f = zero
+        for k in range(first, np.uint64(spans[band, 1])):
+            part = cues[0, k] * triangles[band, k - first]
+            total, a, b = total + part, a + part * cues[1, k], b + part * cues[2, k]
+            c, d = c + part * cues[3, k], d + part * cues[4, k]
+            e, f = e + part * cues[5, k], f + part * cues[6, k]
+        for cue, value in enumerate((total, a, b, c, d, e, f)):
+            sums[band, cue] = value
 
 
 @inlined_kernel

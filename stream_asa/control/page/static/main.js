@@ -58,7 +58,7 @@ function showBanners() {
   let alarm = "", hint = "";
   if (isGone) alarm = "stream-asa is gone. Reconnecting… If you have started it again, it may have a new address.";
   else if (!state) hint = "";
-  else if (!state.devices) hint = "Starting. The first start of a preset can take a minute.";
+  else if (!state.devices) hint = "Starting. The first start of a preset can take half a minute.";
   else if (!state.playing) alarm = `No sound: the engine is gone. Reconnecting… ${state.waitingFor}`;
   else if (state.hold) alarm = HOLDS[state.hold] + (state.virtualStreams.length ? " The virtual microphone is live." : "");
   if (state && !isGone) {
