@@ -358,7 +358,8 @@ def test_cached_scores_equal_fresh_ones_on_real_sound(mix):
     framing = Framing.at(48_000)
     sampler, columns = Sampler(Model(), framing, 2, seed=0), Columns(framing)
     for end in range(96_000, 96_000 + 2 * 256 * (RING_COLUMNS - 1), 256):
-        if columns.add(mix[end - 1536 : end]):
+        columns.add(mix[end - 1536 : end])
+        if columns.is_new:
             sampler.hear(columns.power, columns.floor, NO_PROPOSALS)
         sampler.move(300)
     particle, count = sampler.particles[0], sampler.world["now"]

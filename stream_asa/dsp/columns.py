@@ -38,12 +38,12 @@ class Columns:
         self._window, self._gammatonegram = column_window(framing), Gammatonegram(framing)
         self._hops = 0
 
-    def add(self, samples: Floats) -> bool:
-        """Takes each hop's `Frame.samples`. Returns whether that made a new column."""
+    def add(self, samples: Floats) -> None:
+        """Takes each hop's `Frame.samples`. `is_new` then says whether that made a new column."""
         self._hops = (self._hops + 1) % HOPS_PER_COLUMN
         self.is_new = self._hops == 0
         if not self.is_new:
-            return False
+            return
         spectrum = fft.rfft(samples * self._window)
         spectrum[:OFFSET_BINS] = 0
         self._gammatonegram.update(spectrum)
@@ -53,4 +53,3 @@ class Columns:
             max(self.floor / before / _MILD_RISE, 1), _STEEPEST_RISE
         )
         self.count += 1
-        return True

@@ -21,7 +21,8 @@ from stream_asa.plugins.tracker.runs.sampler import Cast, Sampler
 from tools.tracker.heard import Heard, hear_all
 
 # By model: what each set's mean score counts for. `@` gives a lag in steps, or a whole file.
-# `voices` comes first, since the next three use its space.
+# `voices` comes first, since the next three use its space: who is who must carry over from
+# `sources` to `talkers` and back.
 AIMS: dict[str, dict[str, float]] = {
     "voices": {"turns": 2, "turns@14": 1, "lone": 1.5, "talkers_mf": 0.03, "talkers_same": 0.03},
     "talkers": {"turns": 2, "turns@14": 1, "lone": 1.5, "talkers_mf": 0.15, "talkers_same": 0.15},

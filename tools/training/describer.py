@@ -47,9 +47,10 @@ class Describer(nn.Module):
         views = views.reshape(*views.shape[:-1], _VIEWS, VIEW_SIZE)
         views = views / views.norm(dim=-1, keepdim=True)
         trust = trust.sigmoid() * (heard[..., -1:] - _LEAST_AMPLITUDE_SHARE).relu()
-        # A key's last value is its amount. Those of the flow and the queries are learned leans.
+        # A key's last value counts how much has been heard. The flow's leans to the first slot,
+        # and a query's to a slot of which little has been heard.
         leans = self.leans[1:]
         lasts = torch.cat([leans, torch.ones_like(leans)], 1).reshape(-1, 1)
         lasts = torch.cat([self.leans[:1], lasts])
         rows = torch.cat([views[..., _ROW_VIEWS, :], lasts.expand(*views.shape[:-2], -1, 1)], -1)
-        return rows * self.log_gains.exp() * trust[..., None]
+        return torch.mul(rows * self.log_gains.exp(), trust[..., None])

@@ -1,5 +1,6 @@
 """How the talker slots are kept in order, with gradients, and what that is taught."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,9 @@ class _FadingSum(torch.autograd.Function):
         return None, _accumulated(ctx.kept.flip(0).roll(1, 0), gradients[0].flip(0)).flip(0)
 
 
+_fading_sum: Callable[[Tensor, Tensor], Tensor] = _FadingSum.apply
+
+
 def _before(x: Tensor) -> Tensor:
     return torch.cat([torch.zeros_like(x[:1]), x[:-1]])
 
@@ -70,7 +74,7 @@ def log_odds(views: Tensor, chances: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     lead = chances[..., None, None] * contrast[:, :, 2::2]
     filed = torch.stack([second[:, :, 2::2] + lead, first[:, :, 2::2] - lead], 2)
     decays = views.new_tensor(VIEW_DECAYS)[None, None, None, :, None]
-    sums, amounts = _FadingSum.apply(decays, _before(filed)).split(VIEW_SIZE, -1)
+    sums, amounts = _fading_sum(decays, _before(filed)).split(VIEW_SIZE, -1)
     known = torch.cat([sums, -torch.ones_like(amounts)], -1) / (amounts + 1)
     evidence = (contrast[:, :, 1::2] * (known[:, :, 0] - known[:, :, 1])).sum((-2, -1))
     evidence = evidence + contrast[:, :, 0, -1] / (amounts[:, :, :, -1, 0].sum(-1) + 1) ** 2
@@ -80,7 +84,7 @@ def log_odds(views: Tensor, chances: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     fresh = 2 * (belief * stays).atanh() + evidence
     is_free = _before(fresh.detach().abs() < MOST_LOG_ODDS)
     kept = (is_free * stays * (1 - belief**2) / (1 - (belief * stays) ** 2)).detach()
-    change = _FadingSum.apply(kept, fresh - fresh.detach())
+    change = _fading_sum(kept, fresh - fresh.detach())
     return flow, evidence, fresh.detach() + change
 
 

@@ -32,7 +32,7 @@ class Stage:
 
     @property
     def for_talkers(self) -> bool:
-        return "slot_head" not in self.parts
+        return "talker_head" in self.parts
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class SlotLoss(nn.Module):
     """The slots are scored in whichever order fits each stretch of `order_hops`.
 
     Over long stretches the network learns to keep a sound in its slot, but it hedges wherever it
-    is unsure of the order. With a single hop it cuts sharply, and leaves the order to `Order`.
+    is unsure of the order. With a single hop it cuts sharply, and the describer finds the order.
     """
 
     def __init__(self, front_end: FrontEnd, order_hops: int) -> None:

@@ -39,7 +39,8 @@ class ElementFinder:
 
     def update(self, samples: Floats) -> None:
         columns = self.columns
-        if columns.add(samples):
+        columns.add(samples)
+        if columns.is_new:
             now = columns.count - 1
             _hear(columns.power, columns.floor, now, self._history, self._heard)
             self._graph()

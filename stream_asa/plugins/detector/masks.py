@@ -21,7 +21,8 @@ class KindMasks(Masks):
     def __init__(self, framing: Framing, are_played: bool) -> None:
         """Unless they are played, they stay on the bands."""
         super().__init__(framing, len(KINDS))
-        self._arrays = self.on_bands, *self.neighbours, self.on_bins[: len(KINDS) * are_played]
+        spread_rows = self.on_bins if are_played else self.on_bins[:0]
+        self._arrays = self.on_bands, *self.neighbours, spread_rows
 
     def update(self, head_rows: Floats, dereverb: float) -> None:
         _deal_reverberation(head_rows, dereverb, *self._arrays)

@@ -30,7 +30,7 @@ class SlotCutter:
         self._masks = masks = Masks(framing, len(SLOTS if of_talkers else SLOT_KINDS))
         self.shares = masks.on_bands[0]
         self._peak, self._hops = np.zeros(1), 0
-        self._orders = np.zeros(int(of_talkers), ORDER)
+        self._of_talkers, self._orders = of_talkers, np.zeros(1, ORDER)
         if of_talkers:
             (self._views,) = blank_outputs(session("describer"))
             cues = [self.shares[:2], self._powers[1:], *activity]
@@ -43,7 +43,7 @@ class SlotCutter:
         others = [*outputs[:2], *blank_outputs(graph)[2:]]
         self._identify = in_turns(graph, [[self._heard]] * 2, [outputs, others])
         band_power = np.zeros((len(masks.on_bins), BANDS), np.float32)
-        self.slots = Slots(masks.on_bins, band_power, *outputs[:2])
+        self.slots = Slots(masks.on_bins, band_power, embeddings=outputs[0], weights=outputs[1])
 
     def update(self) -> None:
         masks, slots, powers = self._masks, self.slots, self._powers
@@ -55,7 +55,7 @@ class SlotCutter:
             for due, waiting, newest in zip(self._due, oldest, self._newest, strict=True):
                 due[:], waiting[:] = waiting, newest
         _cut(self._kinds, self._splits, masks.on_bands)
-        if len(self._orders):
+        if self._of_talkers:
             if is_awake:
                 self._describe()
             _put_in_order(self._orders, self._views, is_awake, masks.on_bands)
@@ -74,6 +74,7 @@ class SlotCutter:
             self._heard[:], self._has_heard = 0, False
 
     def forget(self) -> None:
+        """The order's memory stays, so that a talker comes back to their slot."""
         self._network.forget()
 
 

@@ -23,6 +23,7 @@ LEAST_SPEECH_S = 3.0
 KEPT_S = 20
 """More would slow the start of every preset that knows the voice, and adds little."""
 _PIECE_S = 2
+_WARY_LEEWAY = 40.0  # to refuse one person is worse than to miss a second
 _SECOND_VOICE = 0.35  # of the speech; one person's change of manner seldom takes so much
 
 
@@ -41,8 +42,8 @@ def _speech_s(survey: Survey, rate_hz: int, samples: int) -> Floats:
     pieces = -(-samples // (_PIECE_S * rate_hz))
     places = np.minimum(elements["first_step"] * step_s // _PIECE_S, pieces - 1).astype(int)
     lengths_s = lengths_s / (2 - elements["is_solo"])
-    model = fitted("talkers")
-    wary = replace(model, parameters=replace(model.parameters, leeway=2 * model.parameters.leeway))
+    model = fitted("talkers").with_hindsight()
+    wary = replace(model, parameters=replace(model.parameters, leeway=_WARY_LEEWAY))
     seats = posterior_means(Cast(wary, 2), elements, 4, 64, seed=0).argmax(axis=1)
     by_seat = np.array([np.bincount(places, lengths_s * (seats == n), pieces) for n in (0, 1)])
     if by_seat.sum(axis=1).min() > _SECOND_VOICE * by_seat.sum():

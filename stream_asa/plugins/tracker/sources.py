@@ -25,8 +25,8 @@ _VOICES, _INSTRUMENTS = 2, 2
 _REVISABLE_HOPS = round(1 / HOP_S)  # as far back as the rendering's moves reach
 # Speech need not be rendered. The rendering's moves rest once there has been so much of late.
 _RESTING_SPEECH_S, _SPEECH_MEMORY_S = 1.0, 4.0
-# Where it has long been far from fitting, as in most music, they idle until it fits again.
-_HOPELESS_DB, _PATIENCE_S, _IDLING = 4.0, 3.0, 8
+# Where it has long been far from fitting, as in most music, it gets fewer moves until it fits.
+_HOPELESS_DB, _PATIENCE_S, _IDLE_DIVISOR = 4.0, 3.0, 8
 
 
 class Sources:
@@ -83,7 +83,7 @@ class Sources:
             is_misfit = self._misfit_db[0] > _HOPELESS_DB
             self._misfit_s = (self._misfit_s + STEP_S) * is_misfit
         if self._misfit_s > _PATIENCE_S:
-            moves //= _IDLING
+            moves //= _IDLE_DIVISOR
         if self._renderer.hear(frame, moves * (self._speech_s < _RESTING_SPEECH_S)):
             sampler = self._renderer.sampler
             posterior = sampler.worlds, sampler.particles, sampler.weights

@@ -1,4 +1,5 @@
-"""Every number of the model of runs. `python -m tools.tracker.fit` writes `fitted.json`."""
+"""Every number of the model of runs. `python -m tools.tracker.fit` writes `fitted.json`,
+but for its section `hindsight`, which is set by hand."""
 
 import json
 from collections.abc import Mapping
