@@ -229,3 +229,12 @@ def test_hindsight_numbers_people_as_they_enter_and_the_enrolled_come_first():
         survey.step(*step)
     played = seats_played(Replay(known, survey.elements, 4, 64, seed=0), steps)
     assert np.mean(played == np.array([0, 2, 1])[who]) > 0.97
+
+
+def test_the_window_stays_bounded_however_solos_and_duets_alternate():
+    sampler, rng = Sampler(cast(PLAIN, 2), 1, seed=0), np.random.default_rng(0)
+    silence = np.zeros((2, DIMENSIONS), np.float32)
+    for beat in rng.integers(1, 3, 3_000):
+        assert sampler.worlds["size"][0] + 2 <= len(sampler.elements)
+        sampler.worlds["open"] = beat
+        sampler.step(silence, silence[0, :2], silence, 0, 0)

@@ -6,13 +6,14 @@ import pickle
 import numpy as np
 import pytest
 import soundfile
-from scipy.signal import resample_poly
+from scipy.signal import fftconvolve, resample_poly
 
 from stream_asa import Separator, UserError
 from stream_asa.engine.splitter import Splitter
 from stream_asa.plugins.tracker import enrolled
 from stream_asa.presets.loading import load
-from tests.helpers import RATE, cli, level_db, read, si_sdr_db
+from tests.helpers import RATE, cli, level_db, noise, read, si_sdr_db
+from tools.slot_watcher import watched_detector
 from tools.tracker.scenes import Products, Scene
 from tools.tracker.score import separate
 
@@ -66,7 +67,9 @@ def test_three_people_each_get_a_stream_and_an_output(voices):
 
 def test_two_talkers_at_once_part(voices):
     low = np.resize(resample_poly(np.roll(voices[0], 3 * RATE), 3, 2), len(voices[0]))
-    assert split([low, np.pad(voices[1], (RATE, 0))[:-RATE]], "tracker.talkers=2").paired_db() > 2.5
+    tracks = [low, np.pad(voices[1], (RATE, 0))[:-RATE]]
+    assert split(tracks).paired_db() > 3.5
+    assert split(tracks, "tracker.talkers=2", as_file=True).paired_db() > 3.5
 
 
 @pytest.mark.parametrize(("which", "as_file"), [(0, False), (1, True)])
@@ -175,3 +178,26 @@ def test_enrolling_keeps_the_former_recording_and_refuses_no_speech_or_two_peopl
 def test_names_that_could_not_be_files_or_streams_are_refused(known):
     with pytest.raises(UserError, match="known"):
         load("talkers", [f"tracker.known={known}"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_talker_in_a_room_stays_whole(voices, seed):
+    rng = np.random.default_rng(seed)
+    tail = rng.standard_normal(RATE // 2) * np.geomspace(1, 1e-3, RATE // 2)
+    tail[: RATE // 200] = 0
+    heard = voices[0] + 0.5 * fftconvolve(voices[0], tail / np.linalg.norm(tail))[: len(voices[0])]
+    first, second, _ = split([heard.astype(np.float32)], f"seed={seed}").streams
+    assert first > 0.95 * (first + second)
+
+
+def test_the_slots_rest_where_nobody_speaks(parts):
+    def heard_share(audio):
+        weights = []
+        watched_detector(
+            RATE, lambda frame: weights.append(frame.published["slots"].weights.any())
+        ).process(audio)
+        return np.mean(weights)
+
+    speech = parts["voice"][RATE : 3 * RATE]
+    assert heard_share(speech) > 0.6
+    assert heard_share(np.r_[speech[: RATE // 4], noise(3 * RATE) * 1e-4].astype("f4")) < 0.3

@@ -278,3 +278,20 @@ def test_labels_say_what_each_stream_carries(parts):
         assert np.mean([occupant.confidence for occupant in loud]) > 0.85
         low_hz, high_hz = {"voice": (80, 320), "tonal": (1_500, 1_700)}.get(family, (0, 0))
         assert np.mean([low_hz <= (occupant.hz or 0) <= high_hz for occupant in loud]) > 0.85
+
+
+def test_the_rendering_gets_fewer_moves_where_it_cannot_fit(monkeypatch):
+    from stream_asa.plugins.tracker.renderer import Renderer
+
+    given, hear = [], Renderer.hear
+    monkeypatch.setattr(Renderer, "hear", lambda *args: (given.append(args[-1]), hear(*args))[-1])
+    rng, time_s = np.random.default_rng(0), np.arange(RATE // 8) / RATE
+    clusters = [
+        np.sin(2 * np.pi * 100 * 2 ** rng.uniform(0, 6, (12, 1)) * time_s) for _ in range(48)
+    ]
+    for audio, moves in (
+        (np.hstack(clusters).sum(axis=0), 8),
+        (np.sin(np.arange(6 * RATE) / 9), 64),
+    ):
+        Separator("sources").process(0.02 * audio)
+        assert given[-1] == moves

@@ -87,7 +87,8 @@ def _make_room(world: Record, particle: Record) -> None:
 @inner_kernel
 def slide(world: Record, particles: Records, elements: Records, groupings: Ints) -> None:
     """Between beats."""
-    dropped = FOLD_ELEMENTS if world.size > WINDOW_ELEMENTS - FOLD_ELEMENTS - 4 else 0
+    # A duet can bring one more than `FOLD_ELEMENTS` before the next slide, so room is left.
+    dropped = max(world.size - (WINDOW_ELEMENTS - FOLD_ELEMENTS - 4), 0)
     for i in range(particles.size):
         particle, sources = particles[i], groupings[i]
         _merge_twins(world, particle, sources)
