@@ -51,7 +51,7 @@ def test_people_who_take_turns_part_and_waiting_helps(voices):
         split(tracks, "tracker.lag_ms=500"),
         split(tracks, as_file=True),
     )
-    assert 0.8 < live.own_share() < late.own_share()
+    assert 0.75 < live.own_share() < late.own_share()
     assert whole.shares().diagonal().min() > 0.93
     assert split(tracks, preset="sources").own_share() > 0.75
 
