@@ -58,14 +58,10 @@ def bank_folder(corpus, recipe, tmp_path_factory):
     return folder
 
 
-def _three(found):
-    return re.sub(r"\d+", "3", found[0])
-
-
 @pytest.mark.parametrize("stage", ["stems", "identity", "talkers", "order"])
 def test_a_stage_trains_only_its_parts_and_resumes(bank_folder, recipe, tmp_path, stage):
     small = tmp_path / "recipe.toml"
-    few = re.sub(r"scenes = \d\d+|\{ scenes = \d", _three, SHIPPED_RECIPE.read_text())
+    few = re.sub(r"(?<!lookahead_)scenes = \d+", "scenes = 3", SHIPPED_RECIPE.read_text())
     small.write_text(re.sub(r" pairs = \d+", " pairs = 2", few))
     options = [
         f"--recipe={small}",
