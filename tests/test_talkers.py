@@ -180,15 +180,17 @@ def test_names_that_could_not_be_files_or_streams_are_refused(known):
         load("talkers", [f"tracker.known={known}"])
 
 
-def test_nine_in_ten_times_one_talker_in_a_room_stays_whole(voices):
-    def stays_whole(seed):
+def test_one_talker_in_a_room_stays_whole(voices):
+    def kept_share(seed):
         tail = np.random.default_rng(seed).standard_normal(RATE // 2)
         tail *= np.geomspace(1, 1e-3, len(tail)) * (np.arange(len(tail)) >= RATE // 200)
         wet = fftconvolve(voices[0], tail / np.linalg.norm(tail))[: len(voices[0])]
         first, second, _ = split([(voices[0] + wet / 2).astype("f4")], f"seed={seed}").streams
-        return first > 0.95 * (first + second)
+        return first / (first + second)
 
-    assert sum(map(stays_whole, range(10))) >= 9
+    shares = [kept_share(seed) for seed in range(10)]
+    assert np.mean(shares) > 0.95
+    assert min(shares) > 0.8
 
 
 def test_the_slots_rest_where_nobody_speaks(parts):
