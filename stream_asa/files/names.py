@@ -11,7 +11,8 @@ _MAX_NAME_BYTES = 255
 
 def folder_name(source: Path) -> str:
     # The stem of "...wav" is "..", which would lead out of the output folder.
-    return source.stem if source.stem.strip(". ") else f"_{source.name}"
+    stem = source.name.rpartition(".")[0] or source.name  # pathlib's changed in Python 3.14
+    return stem if stem.strip(". ") else f"_{source.name}"
 
 
 def folded(path: Path) -> str:
