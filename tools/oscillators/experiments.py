@@ -16,7 +16,6 @@ from tools.oscillators.stimuli import (
     levelled,
     lone_vowel,
 )
-from tools.scoring import TALKER_SETS, read_scenes
 
 _FLOOR_DB = -10
 
@@ -42,6 +41,8 @@ def score(name: str, parts: Doubles, variant: Variant) -> float:
 
 
 def _sounds(scenes: Path) -> dict[str, list[Doubles]]:
+    from tools.scoring import TALKER_SETS, read_scenes  # needs the `evaluate` extra
+
     rng = np.random.default_rng(0)
     sounds = {
         "double vowels": [double_vowel(rng) for _ in range(100)],
