@@ -25,7 +25,7 @@ def _soften(x: Tensor) -> Tensor:
     return x / (1 + x.abs() / 3)
 
 
-def _one_hop_ago(x: Tensor) -> Tensor:
+def one_hop_ago(x: Tensor) -> Tensor:
     return torch.cat([torch.zeros_like(x[:1]), x[:-1]])
 
 
@@ -103,8 +103,8 @@ class FrontEnd(nn.Module):
         means = started[..., :-1] / started[..., -1:]
 
         unit = heard * (bin_power + layout.SILENT_POWER).rsqrt()
-        advance = unit * _one_hop_ago(unit).conj() * torch.exp(1j * self.hop_angle)
-        bend = advance * _one_hop_ago(advance).conj()
+        advance = unit * one_hop_ago(unit).conj() * torch.exp(1j * self.hop_angle)
+        bend = advance * one_hop_ago(advance).conj()
         slope = unit * functional.pad(unit[..., :-1], (1, 0)).conj()
 
         def band_mean(per_bin: Tensor) -> Tensor:

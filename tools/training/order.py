@@ -12,6 +12,7 @@ from stream_asa.dsp.arrays import Floats, Records
 from stream_asa.dsp.jit import kernel
 from stream_asa.plugins.detector.layout import MOST_LOG_ODDS, VIEW_DECAYS, VIEW_SIZE
 from stream_asa.plugins.detector.order import ORDER, follow
+from tools.training.front_end import one_hop_ago
 
 _FLOOR_POWER = 0.01
 
@@ -59,10 +60,6 @@ class _FadingSum(torch.autograd.Function):
 _fading_sum: Callable[[Tensor, Tensor], Tensor] = _FadingSum.apply
 
 
-def _before(x: Tensor) -> Tensor:
-    return torch.cat([torch.zeros_like(x[:1]), x[:-1]])
-
-
 def log_odds(views: Tensor, chances: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Those of `follow`, with gradients, given the chances by which it filed what it heard.
 
@@ -70,19 +67,19 @@ def log_odds(views: Tensor, chances: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """
     first, second = views.unbind(2)
     contrast = first - second
-    flow = (contrast[:, :, 0, :-1] * _before(contrast[:, :, 0, :-1])).sum(-1)
+    flow = (contrast[:, :, 0, :-1] * one_hop_ago(contrast[:, :, 0, :-1])).sum(-1)
     lead = chances[..., None, None] * contrast[:, :, 2::2]
     filed = torch.stack([second[:, :, 2::2] + lead, first[:, :, 2::2] - lead], 2)
     decays = views.new_tensor(VIEW_DECAYS)[None, None, None, :, None]
-    sums, amounts = _fading_sum(decays, _before(filed)).split(VIEW_SIZE, -1)
+    sums, amounts = _fading_sum(decays, one_hop_ago(filed)).split(VIEW_SIZE, -1)
     known = torch.cat([sums, -torch.ones_like(amounts)], -1) / (amounts + 1)
     evidence = (contrast[:, :, 1::2] * (known[:, :, 0] - known[:, :, 1])).sum((-2, -1))
     evidence = evidence + contrast[:, :, 0, -1] / (amounts[:, :, :, -1, 0].sum(-1) + 1) ** 2
 
     # The recursion is known already, so its gradient is that of its tangent.
-    belief, stays = _before(2 * chances.detach() - 1), (flow / 2).tanh()
+    belief, stays = one_hop_ago(2 * chances.detach() - 1), (flow / 2).tanh()
     fresh = 2 * (belief * stays).atanh() + evidence
-    is_free = _before(fresh.detach().abs() < MOST_LOG_ODDS)
+    is_free = one_hop_ago(fresh.detach().abs() < MOST_LOG_ODDS)
     kept = (is_free * stays * (1 - belief**2) / (1 - (belief * stays) ** 2)).detach()
     change = _fading_sum(kept, fresh - fresh.detach())
     return flow, evidence, fresh.detach() + change
@@ -104,9 +101,9 @@ def order_errors(views: Tensor, errors: Tensor, is_taught: Tensor) -> dict[str, 
     error = (fixed + side * belief * slope + belief**2 * bend).sum(0).clamp(min=0)
     # The views must also serve alone, as they have to after a pause.
     mistakes = sum(functional.softplus(-side * truth * x) for x in (odds, 3 * evidence))
-    breaks = functional.softplus(-truth * _before(truth) * flow)
+    breaks = functional.softplus(-truth * one_hop_ago(truth) * flow)
     return {
         "order": 10 * (error[~is_taught] + _FLOOR_POWER).log10().mean(),
         "mistakes": (stakes * mistakes).sum(0).mean(),
-        "flow": ((stakes * _before(stakes)).sqrt() * breaks).sum(0).mean(),
+        "flow": ((stakes * one_hop_ago(stakes)).sqrt() * breaks).sum(0).mean(),
     }

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from stream_asa.plugins.detector.layout import HEARD_BINS
-from tools.training.front_end import FrontEnd, power
+from tools.training.front_end import FrontEnd
 from tools.training.network import Network, talker_cues
 from tools.training.order import order_errors
 from tools.training.precision import fastest_math
@@ -32,7 +32,7 @@ def overheard(network: Network, batch: Batch, front_end: FrontEnd) -> tuple[Tens
     pairs = Pairs.of(batch.truth.parts[:, :2], front_end)
     real, imag = (pairs.contrast(x) for x in outputs.splits[1:])
     both = pairs.spectrum[:, :, :HEARD_BINS].square().sum(-1) @ front_end.to_bins.T[:HEARD_BINS]
-    each, total = power(front_end.analyse(pairs.sounds)).sum(-1), both.sum((0, 2)) + 1e-9
+    each, total = pairs.powers, both.sum((0, 2)) + 1e-9
     first, second = (each.cumsum(0) < _ENTRY_SHARE * total[:, None]).sum(0).unbind(-1)
     errors = [
         2 * each.sum(-1) - both.sum(-1),

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from stream_asa.plugins.detector.layout import HEARD_BINS
-from tools.training.front_end import HOP, FrontEnd
+from tools.training.front_end import HOP, FrontEnd, power
 from tools.training.network import Masks
 from tools.training.precision import fastest_math
 
@@ -24,6 +24,8 @@ class Pairs(NamedTuple):
     """Of their sum: (hops, batch, bins, 2)."""
     lead: Tensor
     """(hops, batch, bands): how much more of that sum's power the first has than the second."""
+    powers: Tensor
+    """(hops, batch, 2)."""
 
     @classmethod
     def of(cls, parts: Tensor, front_end: FrontEnd) -> "Pairs":
@@ -31,11 +33,12 @@ class Pairs(NamedTuple):
         both = parts.unflatten(1, (-1, 2))
         is_tonal = (both.square().mean(-1) + 1e-14).log().sum(-1).argmax(1) > 0
         sounds = torch.where(is_tonal[:, None, None], both[:, -1], both[:, 0])
-        first, second = front_end.analyse(sounds).unbind(2)
+        spectra = front_end.analyse(sounds)
+        first, second = spectra.unbind(2)
         spectrum = first + second
         lead = ((first - second) * spectrum.conj()).real[..., :HEARD_BINS]
         lead = lead @ front_end.to_bins.T[:HEARD_BINS]
-        return cls(is_tonal, sounds, torch.view_as_real(spectrum), lead)
+        return cls(is_tonal, sounds, torch.view_as_real(spectrum), lead, power(spectra).sum(-1))
 
     def contrast(self, rows: Tensor) -> Tensor:
         """From (hops, batch, slots, bands): the pair's first slot less its second."""
